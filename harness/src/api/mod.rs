@@ -1,0 +1,12 @@
+//! Talks to an API server in raw JSON, so that warnings, refusals and unknown fields all come through.
+
+mod client;
+mod discovery;
+mod request;
+mod schema;
+mod three_way;
+
+pub use client::{Api, Response, items_of};
+pub use discovery::Resource;
+pub use request::{PatchType, Request};
+pub use three_way::client_side_patch;

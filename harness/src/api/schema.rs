@@ -1,0 +1,70 @@
+//! The part of a server's OpenAPI document that says how lists are merged.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+
+use super::client::Api;
+use super::request::Request;
+use crate::model::error::{Context, Result};
+
+#[derive(Default, Deserialize)]
+pub struct Schemas {
+    definitions: HashMap<String, Schema>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Schema {
+    #[serde(rename = "$ref")]
+    reference: Option<String>,
+    properties: HashMap<String, Schema>,
+    items: Option<Box<Schema>>,
+    #[serde(rename = "x-kubernetes-patch-merge-key")]
+    pub merge_key: Option<String>,
+    #[serde(rename = "x-kubernetes-patch-strategy")]
+    strategy: String,
+    #[serde(rename = "x-kubernetes-group-version-kind")]
+    kinds: Vec<Kind>,
+}
+
+#[derive(Deserialize)]
+struct Kind {
+    group: String,
+    version: String,
+    kind: String,
+}
+
+impl Schema {
+    pub fn has_strategy(&self, strategy: &str) -> bool {
+        self.strategy.split(',').any(|own| own == strategy)
+    }
+}
+
+impl Schemas {
+    pub fn of_kind(&self, api_version: &str, kind: &str) -> Option<&Schema> {
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        let describes =
+            |schema: &&Schema| schema.kinds.iter().any(|k| k.group == group && k.version == version && k.kind == kind);
+        self.definitions.values().find(describes)
+    }
+
+    /// A field of a map, or of the items of a list.
+    pub fn field<'a>(&'a self, parent: &'a Schema, key: &str) -> Option<&'a Schema> {
+        let holder = parent.items.as_deref().unwrap_or(parent);
+        let named =
+            holder.reference.as_deref().and_then(|reference| self.definitions.get(reference.rsplit('/').next()?));
+        named.unwrap_or(holder).properties.get(key)
+    }
+}
+
+impl Api {
+    /// The document is several megabytes, so it is fetched only when an object is applied again with a change.
+    pub(super) async fn schemas(&self) -> Result<&Schemas> {
+        let fetch = || async {
+            let (_, bytes) = self.send_raw(&Request::get("/openapi/v2")).await?;
+            serde_json::from_slice(&bytes).context("read the server's OpenAPI document")
+        };
+        self.schemas.get_or_try_init(fetch).await
+    }
+}

@@ -1,0 +1,41 @@
+//! `clean`: removes what runs that are over have left.
+
+use crate::app::options;
+use crate::app::snapshots::Snapshots;
+use crate::cluster::leftovers;
+use crate::model::error::Result;
+use crate::model::list;
+use crate::programs::Cache;
+use crate::report::Exit;
+use crate::report::style::{self, PLAIN, paint};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Also empty the cache of programs
+    #[arg(long)]
+    programs: bool,
+    /// Also remove the snapshots that no scenario gives any more
+    #[arg(long)]
+    orphans: bool,
+}
+
+pub fn main(arguments: &Arguments) -> Result<Exit> {
+    let mut removed = Vec::new();
+    let attended = crate::app::attend(async |_| {
+        if arguments.orphans {
+            let project = options::project()?;
+            let snapshots = Snapshots::of(&project);
+            for (subject, minors) in snapshots.orphans(&project, |_| true)? {
+                snapshots.edit(&subject, |records| records.0.retain(|minor, _| !minors.contains(minor))).await?;
+                removed.push(format!("the snapshots of {subject} for {}", list(minors)));
+            }
+        }
+        let cache = Cache::locate()?;
+        removed.extend(leftovers::sweep(true).await?);
+        removed.extend(cache.clean(arguments.programs)?.iter().map(|path| path.display().to_string()));
+        Ok(())
+    })?;
+    let lines: String = removed.iter().map(|what| format!("removed {what}\n")).collect();
+    style::print(paint(PLAIN, if lines.is_empty() { "nothing to remove\n" } else { &lines }));
+    Ok(attended.exit(Exit::Held))
+}

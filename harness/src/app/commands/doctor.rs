@@ -1,0 +1,123 @@
+//! `doctor`: whether this machine and this project can run, and what to change if not.
+
+use crate::app::options::{self, Sources};
+use crate::host::scratch::{self, Scratch};
+use crate::host::{files, machine};
+use crate::model::error::{Context, Result};
+use crate::model::{counted, list};
+use crate::programs::{Package, Programs, Source, Wanted};
+use crate::report::Exit;
+use crate::report::style::{self, BAD, CAUTION, GOOD, PLAIN, paint};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    sources: Sources,
+}
+
+enum Health {
+    Well(String),
+    /// Worth knowing, and no obstacle to a run.
+    Limited(String),
+}
+
+pub fn main(arguments: &Arguments) -> Result<Exit> {
+    let mut exit = Exit::Held;
+    let attended = crate::app::attend(async |events| {
+        let programs = arguments.sources.programs(&events)?;
+        let checks = [
+            ("machine", Ok(capacity())),
+            ("temporary files", private_folders()),
+            ("cache", cache(&programs)),
+            ("sources", Ok(sources(&programs))),
+            ("project", project(&programs)),
+        ];
+        for (name, health) in checks {
+            let (style, word, text) = match health {
+                Ok(Health::Well(text)) => (GOOD, "ok  ", text),
+                Ok(Health::Limited(text)) => (CAUTION, "note", text),
+                Err(error) => {
+                    exit = Exit::from(&error);
+                    (BAD, "FAIL", error.to_string())
+                }
+            };
+            style::print(format!("{} {name}: {}\n", paint(style, word), paint(PLAIN, text.replace('\n', "\n     "))));
+        }
+        Ok(())
+    })?;
+    Ok(attended.exit(exit))
+}
+
+fn capacity() -> Health {
+    let memory = machine::free_memory();
+    let free = memory.map_or(String::new(), |bytes| format!(", {} MiB free", bytes >> 20));
+    let at_once = counted(options::default_clusters_at_once(), "cluster");
+    let text = format!(
+        "{}/{}, {}{free}: {at_once} at once",
+        machine::os(),
+        machine::arch(),
+        counted(machine::cores(), "core")
+    );
+    match memory {
+        _ if machine::os() != "linux" => Health::Limited(format!("{text}\nthe process backend needs Linux")),
+        Some(bytes) if bytes < 1 << 30 => Health::Limited(format!("{text}\na cluster can need up to 1024 MiB")),
+        _ => Health::Well(text),
+    }
+}
+
+fn private_folders() -> Result<Health> {
+    let folder = std::env::temp_dir();
+    Scratch::new().map_err(|error| error.help("TMPDIR moves them"))?;
+    Ok(match scratch::abandoned(&folder, true).len() {
+        0 => Health::Well(folder.display().to_string()),
+        left => Health::Limited(format!(
+            "{} of earlier runs in {}; `kubecompat clean` removes them",
+            counted(left, "folder"),
+            folder.display()
+        )),
+    })
+}
+
+fn cache(programs: &Programs) -> Result<Health> {
+    let folder = programs.cache().folder();
+    let writable = files::create_folder(folder)
+        .and_then(|()| tempfile::tempfile_in(folder).context(format_args!("write in {}", folder.display())));
+    let held = programs.cache().all().len();
+    let text = format!("{} in {}", counted(held, "package"), folder.display());
+    match writable {
+        Ok(_) => Ok(Health::Well(text)),
+        Err(_) if held > 0 => Ok(Health::Limited(format!("{text}, to which nothing can be added"))),
+        Err(error) => Err(error.help("KUBECOMPAT_CACHE moves the cache")),
+    }
+}
+
+fn sources(programs: &Programs) -> Health {
+    let sources = programs.sources();
+    let text = sources.iter().map(Source::to_string).collect::<Vec<_>>().join(", then ");
+    if sources.contains(&Source::Conda) && programs.micromamba().is_none() {
+        return Health::Limited(format!("{text}\nconda-forge is passed over, since micromamba is not on PATH"));
+    }
+    Health::Well(text)
+}
+
+fn project(programs: &Programs) -> Result<Health> {
+    let project = options::project()?;
+    if project.matrix.k8s.is_empty() {
+        return Ok(Health::Limited("there is no matrix.toml in this folder or above it".to_owned()));
+    }
+    let scenarios = if project.matrix.scenarios.is_dir() { project.scenarios(|_| true)?.len() } else { 0 };
+    let text = format!(
+        "{} on {} in {}",
+        counted(scenarios, "scenario"),
+        counted(project.matrix.k8s.len(), "version"),
+        project.root.display()
+    );
+    let absent = list(
+        project.matrix.k8s.iter().filter(|k8s| programs.cached(&Wanted::kubernetes(Package::Server, **k8s)).is_none()),
+    );
+    Ok(if absent.is_empty() {
+        Health::Well(text)
+    } else {
+        Health::Limited(format!("{text}\nnot fetched yet: {absent}"))
+    })
+}

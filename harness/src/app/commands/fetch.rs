@@ -1,0 +1,44 @@
+//! `fetch`: fills the cache, so that later runs need no network.
+
+use futures_util::{StreamExt, stream};
+
+use crate::app::options::{self, Clusters};
+use crate::model::error::{Error, Result};
+use crate::model::version::Helm;
+use crate::programs::{Package, Wanted};
+use crate::report::{Exit, style};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    clusters: Clusters,
+    /// Also these Helm majors or exact versions, such as 3,4
+    #[arg(long, value_name = "VERSIONS", value_delimiter = ',')]
+    helm: Vec<Helm>,
+}
+
+pub fn main(arguments: &Arguments) -> Result<Exit> {
+    let choice = arguments.clusters.choice(&options::project()?)?;
+    let kubernetes = choice
+        .versions
+        .iter()
+        .flat_map(|k8s| [Package::Server, Package::Kubectl].map(|part| Wanted::kubernetes(part, *k8s)));
+    let wanted: Vec<Wanted> =
+        kubernetes.chain([Wanted::etcd()]).chain(arguments.helm.iter().map(|helm| Wanted::helm(*helm))).collect();
+    let mut results = Vec::new();
+    let attended = crate::app::attend(async |events| {
+        let programs = arguments.clusters.sources.programs(&events)?;
+        results = stream::iter(&wanted)
+            .map(|wanted| programs.get(wanted))
+            .buffered(options::default_clusters_at_once())
+            .collect()
+            .await;
+        Ok(())
+    })?;
+    for installed in results.iter().flatten() {
+        style::print(format!("{} in {}\n", installed.provenance, installed.folder.display()));
+    }
+    let errors: Vec<Error> = results.into_iter().filter_map(Result::err).collect();
+    errors.iter().for_each(|error| style::print_to_stderr(error.render(true)));
+    Ok(attended.exit(errors.first().map_or(Exit::Held, Exit::from)))
+}

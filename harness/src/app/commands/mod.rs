@@ -1,0 +1,28 @@
+//! One file for each command.
+
+pub mod clean;
+pub mod diff;
+pub mod doctor;
+pub mod fetch;
+pub mod list;
+pub mod review;
+pub mod run;
+pub mod up;
+
+use super::cli::{Cli, Command};
+use crate::model::error::Result;
+use crate::report::Exit;
+
+pub fn dispatch(cli: Cli) -> Result<Exit> {
+    match cli.command.unwrap_or(Command::Run(cli.run)) {
+        Command::Run(arguments) => run::main(&arguments),
+        Command::List(arguments) => list::main(&arguments),
+        Command::Diff(arguments) => diff::main(&arguments),
+        Command::Review(arguments) => review::review(&arguments),
+        Command::Accept(arguments) => review::accept(&arguments),
+        Command::Up(arguments) => up::main(&arguments),
+        Command::Fetch(arguments) => fetch::main(&arguments),
+        Command::Doctor(arguments) => doctor::main(&arguments),
+        Command::Clean(arguments) => clean::main(&arguments),
+    }
+}

@@ -1,0 +1,171 @@
+//! Drives scenarios: performs a job's steps, has each judged, and holds the transcript against the snapshots.
+
+use std::time::Instant;
+
+use futures_util::{StreamExt, stream};
+
+use super::snapshots::{self, Snapshots};
+use crate::engine::{Access, Lease, Pool, Session};
+use crate::judge::{self, Failure, Masker};
+use crate::model::error::{Error, Result};
+use crate::model::event::{Event, Events};
+use crate::model::mask::MaskRule;
+use crate::model::matrix::Spec;
+use crate::model::outcome::{JobResult, Outcome, SnapshotState};
+use crate::model::snapshot::Snapshot;
+use crate::plan::{Job, Plan, Skip};
+
+/// More would only queue up in the API server, and stretch each job's waits toward their deadlines.
+const JOBS_AT_ONCE: usize = 12;
+
+pub struct Driver {
+    pub pool: Pool,
+    pub snapshots: Snapshots,
+    /// Those of `matrix.toml`.
+    pub masks: Vec<MaskRule>,
+    pub update: bool,
+    pub keep: bool,
+    pub fail_on_skip: bool,
+}
+
+impl Driver {
+    /// Runs the jobs of each cluster together, and ends the cluster when they are done.
+    pub async fn run_plan(&self, plan: &Plan, clusters_at_once: usize, events: &Events) {
+        events.emit(Event::Planned { id: plan.identity(), jobs: plan.jobs.len() });
+        let mut groups: Vec<(&Spec, Vec<&Job>)> = Vec::new();
+        for job in &plan.jobs {
+            match groups.iter_mut().find(|(spec, _)| **spec == job.spec) {
+                Some((_, jobs)) => jobs.push(job),
+                None => groups.push((&job.spec, vec![job])),
+            }
+        }
+        let run_group = async |(spec, jobs): (&Spec, Vec<&Job>)| {
+            let accesses: Vec<_> = stream::iter(jobs)
+                .map(async |job| (job, self.access(job).await))
+                .buffered(JOBS_AT_ONCE)
+                .collect()
+                .await;
+            // Those that need the cluster alone come last, so that the others never queue behind one.
+            let (alone, together): (Vec<_>, Vec<_>) =
+                accesses.into_iter().partition(|(_, access)| matches!(access, Ok(Access::Exclusive(_))));
+            for (jobs, at_once) in [(together, JOBS_AT_ONCE), (alone, 1)] {
+                let run = async |(job, access): (&Job, Result<Access>)| {
+                    events.emit(Event::Finished(Box::new(self.run_with(job, access).await)))
+                };
+                stream::iter(jobs).for_each_concurrent(at_once, |job| run(job)).await;
+            }
+            self.pool.retire(spec).await;
+        };
+        stream::iter(groups).for_each_concurrent(clusters_at_once, |group| run_group(group)).await;
+    }
+
+    pub async fn run_job(&self, job: &Job) -> JobResult {
+        self.run_with(job, self.access(job).await).await
+    }
+
+    async fn access(&self, job: &Job) -> Result<Access> {
+        if job.skip.is_some() {
+            return Ok(Access::Shared);
+        }
+        let lease = self.pool.lease(&job.spec, &Access::Shared).await?;
+        lease.cluster().watching(Access::needed_by(&job.steps(), &lease.cluster().api)).await
+    }
+
+    async fn run_with(&self, job: &Job, access: Result<Access>) -> JobResult {
+        let start = Instant::now();
+        let mut result = JobResult::new(job.subject.clone(), &job.spec);
+        match &job.skip {
+            Some(Skip::OutOfRange(reason)) => {
+                (result.outcome, result.reason, result.out_of_range) = (Outcome::Skipped, Some(reason.clone()), true);
+            }
+            Some(Skip::Unsupported(reason)) => self.skip(&mut result, reason),
+            None => {
+                if let Err(error) = async { self.attempt(job, &access?, &mut result).await }.await {
+                    fail_to_find_out(&mut result, &error);
+                }
+            }
+        }
+        result.duration_ms = start.elapsed().as_millis() as u64;
+        result
+    }
+
+    fn skip(&self, result: &mut JobResult, reason: &str) {
+        (result.outcome, result.reason) = if self.fail_on_skip {
+            (Outcome::Failed, Some(format!("skipped under --fail-on-skip: {reason}")))
+        } else {
+            (Outcome::Skipped, Some(reason.to_owned()))
+        };
+    }
+
+    async fn attempt(&self, job: &Job, access: &Access, result: &mut JobResult) -> Result<()> {
+        let lease = self.pool.lease(&job.spec, access).await?;
+        result.server = Some(lease.cluster().server.clone());
+        lease.cluster().watching(self.play(job, &lease, result)).await
+    }
+
+    async fn play(&self, job: &Job, lease: &Lease, result: &mut JobResult) -> Result<()> {
+        let session = Session::open(lease, &self.pool.programs, &job.scenario.folder).await?;
+        let subject = job.subject.to_string();
+        match self.transcript(job, &session).await? {
+            Ok(transcript) => self.hold_against_snapshots(&subject, transcript, result).await?,
+            Err(Failure { reason, details, diff }) => {
+                (result.outcome, result.reason, result.diff) = (Outcome::Failed, Some(reason), diff);
+                result.details = Some(details).filter(|details| !details.is_empty());
+            }
+        }
+        self.snapshots.set_pending(&subject, job.minor(), result.pending.as_deref())?;
+        if self.keep && result.outcome == Outcome::Failed {
+            lease.keep_for(format!("{subject}, in the namespace {}", session.namespace));
+            return Ok(());
+        }
+        session.close().await
+    }
+
+    /// Stops at the first step that fails, since those after it would only wait for what cannot come.
+    async fn transcript(&self, job: &Job, session: &Session<'_>) -> Result<Result<String, Failure>> {
+        let mut masker = Masker::new(self.masks.iter().chain(&job.scenario.masks).cloned(), session.particulars());
+        let mut records = Vec::new();
+        for step in job.steps() {
+            let observation = session.perform(step).await?;
+            let expectations =
+                step.expect.iter().filter(|expect| expect.applies(job.minor(), job.profile(), job.subject.helm));
+            match judge::step(step, expectations, &observation, &mut masker) {
+                Ok(record) => records.push(record),
+                Err(failure) => return Ok(Err(failure)),
+            }
+        }
+        Ok(Ok(records.join("\n\n")))
+    }
+
+    async fn hold_against_snapshots(&self, subject: &str, transcript: String, result: &mut JobResult) -> Result<()> {
+        let minor = result.k8s;
+        let records = self.snapshots.settled_records(subject).await?;
+        let state = match records.0.get(&minor) {
+            Some(recorded) if *recorded == transcript => SnapshotState::Matched,
+            _ if self.update => SnapshotState::Updated,
+            Some(_) => SnapshotState::Differs,
+            None => SnapshotState::Missing,
+        };
+        result.snapshot = Some(state);
+        let reason = match state {
+            SnapshotState::Differs => "the server's answers differ from the snapshot",
+            SnapshotState::Missing => "no snapshot is recorded for this version",
+            _ if self.update => {
+                return self.snapshots.record(subject, &Snapshot { versions: vec![minor], body: transcript }).await;
+            }
+            _ => return Ok(()),
+        };
+        (result.outcome, result.reason) = (Outcome::Failed, Some(reason.to_owned()));
+        result.diff = Some(snapshots::diff_from(&records, minor, &transcript));
+        result.pending = Some(transcript);
+        Ok(())
+    }
+}
+
+fn fail_to_find_out(result: &mut JobResult, error: &Error) {
+    let text = error.to_string();
+    let (reason, details) =
+        text.split_once('\n').map_or((text.as_str(), None), |(reason, details)| (reason, Some(details)));
+    (result.outcome, result.reason, result.details) =
+        (Outcome::Error, Some(reason.to_owned()), details.map(str::to_owned));
+}

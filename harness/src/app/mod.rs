@@ -1,0 +1,86 @@
+//! The ways in: commands and test trials. They put the other parts together and know no backend's insides.
+
+mod cli;
+mod commands;
+mod driver;
+mod options;
+mod snapshots;
+pub mod trials;
+
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex};
+
+use clap::Parser;
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::host::guardian;
+use crate::model::Locked;
+use crate::model::error::{Context, Result};
+use crate::model::event::Events;
+use crate::report::progress::Progress;
+use crate::report::{Exit, Report, style};
+
+/// Runs the command that the process's arguments name.
+pub fn command_line() -> ExitCode {
+    enter(|| commands::dispatch(cli::Cli::parse()))
+}
+
+/// Every entry point passes through here first, since this executable is also started as its own guardian.
+fn enter(main: impl FnOnce() -> Result<Exit>) -> ExitCode {
+    if role().as_deref() == Some(guardian::ROLE) {
+        return if guardian::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
+    // A crate that uses us may link a second provider, and rustls then picks none by itself.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let exit = main().unwrap_or_else(|error| {
+        style::print_to_stderr(error.render(true));
+        Exit::from(&error)
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn role() -> Option<String> {
+    std::env::var(guardian::ROLE_VARIABLE).ok()
+}
+
+fn runtime() -> Result<Runtime> {
+    Runtime::new().context("start the runtime")
+}
+
+/// Runs some work with live progress, and folds its events into a report. A signal drops the work, and with it all
+/// that it started.
+fn attend(work: impl AsyncFnOnce(Events) -> Result<()>) -> Result<Attended> {
+    let listeners = Arc::new(Mutex::new((Progress::new(), Report::new())));
+    let shared = listeners.clone();
+    let events = Events::to(move |event| {
+        let (progress, report) = &mut *shared.locked();
+        progress.show(&event);
+        report.take(event);
+    });
+    let interrupted = runtime()?.block_on(async {
+        let listen = |kind: SignalKind| signal(kind).context("listen for signals");
+        let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+        tokio::select! {
+            biased;
+            _ = interrupt.recv() => Ok(true),
+            _ = terminate.recv() => Ok(true),
+            result = work(events) => result.map(|()| false),
+        }
+    });
+    let (progress, report) = &mut *listeners.locked();
+    progress.clear();
+    Ok(Attended { report: std::mem::take(report), interrupted: interrupted? })
+}
+
+struct Attended {
+    report: Report,
+    interrupted: bool,
+}
+
+impl Attended {
+    fn exit(&self, otherwise: Exit) -> Exit {
+        if self.interrupted { Exit::Interrupted } else { otherwise }
+    }
+}

@@ -1,0 +1,107 @@
+//! The flags that several commands share.
+
+use clap::{Args, ValueEnum};
+
+use crate::host::machine;
+use crate::input::project::Project;
+use crate::model::error::{Context, Error, Result};
+use crate::model::event::Events;
+use crate::model::outcome::Backend;
+use crate::model::{list, suggest};
+use crate::plan::{Choice, Plan, versions};
+use crate::programs::{Cache, Programs, Source};
+
+#[derive(Args, Clone)]
+pub struct Sources {
+    /// Where programs come from. Repeat it to try several in order [default: conda, then official]
+    #[arg(long, value_name = "conda|official|DIR|URL", env = "KUBECOMPAT_SOURCE", hide_env_values = true)]
+    source: Vec<Source>,
+}
+
+impl Sources {
+    pub fn programs(&self, events: &Events) -> Result<Programs> {
+        Ok(Programs::new(Cache::locate()?, self.source.clone(), events.clone()))
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum BackendChoice {
+    Auto,
+    Process,
+}
+
+/// Which clusters to use.
+#[derive(Args, Clone)]
+pub struct Clusters {
+    /// Versions: 1.23, 1.23,1.25, 1.22..1.25, v1.23.6, latest or all [default: those of matrix.toml]
+    #[arg(long, value_name = "VERSIONS", env = "KUBECOMPAT_K8S")]
+    pub k8s: Vec<String>,
+    /// What runs the clusters
+    #[arg(long, value_enum, default_value = "auto", env = "KUBECOMPAT_BACKEND")]
+    backend: BackendChoice,
+    /// Only these profiles
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    profile: Vec<String>,
+    #[command(flatten)]
+    pub sources: Sources,
+}
+
+impl Clusters {
+    pub fn choice(&self, project: &Project) -> Result<Choice> {
+        let known = project.matrix.profile_names();
+        if let Some(unknown) = self.profile.iter().find(|name| !known.contains(&name.as_str())) {
+            return Err(Error::input(format!("unknown profile `{unknown}`")).help(suggest(unknown, &known)));
+        }
+        let backend = match self.backend {
+            BackendChoice::Auto => None,
+            BackendChoice::Process => Some(Backend::Process),
+        };
+        Ok(Choice { versions: versions::select(&project.matrix, &self.k8s)?, profiles: self.profile.clone(), backend })
+    }
+
+    /// Reads and checks all that the chosen scenarios need, so that no cluster starts for bad input.
+    pub fn plan(&self, project: &Project, filters: &[String]) -> Result<Plan> {
+        let choice = self.choice(project)?;
+        let plan = Plan::new(&project.matrix, &scenarios(project, filters)?, &choice);
+        if plan.jobs.is_empty() {
+            let help = "a scenario runs on a profile once it lists it under `profiles`";
+            return Err(Error::input(format!("no chosen scenario has the profile {}", list(&self.profile))).help(help));
+        }
+        Ok(plan)
+    }
+}
+
+pub fn project() -> Result<Project> {
+    Project::find(&std::env::current_dir().context("find the working folder")?)
+}
+
+pub fn is_selected(filters: &[String], name: &str) -> bool {
+    filters.is_empty() || filters.iter().any(|filter| name.contains(filter))
+}
+
+/// The scenarios whose names contain a filter. Each filter must find one, so that a slip cannot shrink a run unseen.
+pub fn scenarios(
+    project: &Project,
+    filters: &[String],
+) -> Result<Vec<std::sync::Arc<crate::model::scenario::Scenario>>> {
+    let files = project.scenario_files()?;
+    let names: Vec<&str> = files.iter().map(|(name, _)| name.as_str()).collect();
+    if names.is_empty() {
+        let folder = crate::input::source::shown(&project.matrix.scenarios);
+        return Err(Error::input(format!("there is no scenario in {folder}"))
+            .help("a scenario is a file NAME/scenario.yaml in it"));
+    }
+    if let Some(filter) = filters.iter().find(|filter| !names.iter().any(|name| name.contains(*filter))) {
+        let help = Some(suggest(filter, &names)).filter(|help| help.starts_with("did"));
+        let help = help
+            .unwrap_or_else(|| "`kubecompat list` shows the names, and `kubecompat --help` the commands".to_owned());
+        return Err(Error::input(format!("no scenario's name contains `{filter}`")).help(help));
+    }
+    project.scenarios(|name| is_selected(filters, name))
+}
+
+/// A start is bound by the processor, and a cluster at work needs up to a gibibyte.
+pub fn default_clusters_at_once() -> usize {
+    let by_memory = machine::free_memory().map_or(usize::MAX, |bytes| (bytes >> 30) as usize);
+    machine::cores().min(by_memory).clamp(1, 8)
+}

@@ -1,0 +1,128 @@
+//! Each program's flags: kubeadm's, and those that keep it on loopback. Paths are relative to the cluster's folder.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::cluster::{CONTROLLER_PACE, POD_RANGE, SERVICE_RANGE};
+use crate::model::matrix::Settings;
+use crate::model::version::{Minor, Version};
+
+pub const AUDIT_POLICY: &str = "audit-policy.json";
+pub const AUDIT_LOG: &str = "audit.log";
+pub const EGRESS: &str = "egress.json";
+
+/// A socket of this name in the private folder: etcd 3.4 takes no path, and no other user can reach it there.
+const ETCD_CLIENT: &str = "unix://localhost:0";
+const ETCD_PEER: &str = "unix://localhost:1";
+
+#[derive(Default)]
+pub struct Flags {
+    always: BTreeMap<String, String>,
+    /// Given only to a program whose help lists them.
+    where_known: Vec<(&'static str, &'static str)>,
+}
+
+impl Flags {
+    fn with<'a>(mut self, flags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        self.always.extend(flags.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
+        self
+    }
+
+    fn where_known(mut self, name: &'static str, value: &'static str) -> Self {
+        self.where_known.push((name, value));
+        self
+    }
+
+    /// Feature gates go to every program, as they do on kind.
+    pub fn arguments(self, known: &BTreeSet<String>, settings: &Settings) -> Vec<String> {
+        let gates: Vec<String> = settings.feature_gates.iter().map(|(name, on)| format!("{name}={on}")).collect();
+        let optional = self.where_known.iter().filter(|(name, _)| known.contains(*name));
+        (optional.map(|(name, value)| format!("--{name}={value}")))
+            .chain((!gates.is_empty()).then(|| format!("--feature-gates={}", gates.join(","))))
+            .chain(self.always.iter().map(|(name, value)| format!("--{name}={value}")))
+            .collect()
+    }
+}
+
+pub fn etcd(version: Version) -> Vec<String> {
+    let mut flags = vec![
+        "--data-dir=etcd".to_owned(),
+        format!("--listen-client-urls={ETCD_CLIENT}"),
+        format!("--advertise-client-urls={ETCD_CLIENT}"),
+        format!("--listen-peer-urls={ETCD_PEER}"),
+        format!("--initial-advertise-peer-urls={ETCD_PEER}"),
+        format!("--initial-cluster=default={ETCD_PEER}"),
+        // A lone member then elects itself at once.
+        "--heartbeat-interval=2".to_owned(),
+        "--election-timeout=10".to_owned(),
+    ];
+    // The data dies with the cluster anyway. etcd 3.4 has this flag without listing it.
+    if version >= Version(3, 4, 16) {
+        flags.push("--unsafe-no-fsync".to_owned());
+    }
+    flags
+}
+
+pub fn api_server(minor: Minor, port: u16, settings: &Settings) -> Flags {
+    let kubeadm = [
+        ("allow-privileged", "true"),
+        ("authorization-mode", "Node,RBAC"),
+        ("client-ca-file", "ca.crt"),
+        ("enable-admission-plugins", "NodeRestriction"),
+        ("enable-bootstrap-token-auth", "true"),
+        ("proxy-client-cert-file", "front-proxy-client.crt"),
+        ("proxy-client-key-file", "front-proxy-client.key"),
+        ("requestheader-allowed-names", "front-proxy-client"),
+        ("requestheader-client-ca-file", "front-proxy-ca.crt"),
+        ("requestheader-extra-headers-prefix", "X-Remote-Extra-"),
+        ("requestheader-group-headers", "X-Remote-Group"),
+        ("requestheader-username-headers", "X-Remote-User"),
+        ("service-account-issuer", "https://kubernetes.default.svc.cluster.local"),
+        ("service-account-key-file", "sa.pub"),
+        ("service-account-signing-key-file", "sa.key"),
+        ("service-cluster-ip-range", SERVICE_RANGE),
+        ("tls-cert-file", "apiserver.crt"),
+        ("tls-private-key-file", "apiserver.key"),
+    ];
+    let port = port.to_string();
+    let ours = [
+        ("etcd-servers", ETCD_CLIENT),
+        ("bind-address", "127.0.0.1"),
+        ("advertise-address", "127.0.0.1"),
+        ("secure-port", &port),
+        // Endpoints may not hold a loopback address.
+        ("endpoint-reconciler-type", "none"),
+        // No node has an address of this type, so the server never dials a kubelet.
+        ("kubelet-preferred-address-types", "None"),
+        ("audit-policy-file", AUDIT_POLICY),
+        ("audit-log-path", AUDIT_LOG),
+    ];
+    // 1.17 has the flag, but its egress selector cannot use a socket.
+    let egress = (minor >= Minor(18)).then_some(("egress-selector-config-file", EGRESS));
+    let users = settings.apiserver_flags.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    Flags::default().with(kubeadm).with(ours).with(egress).with(users).where_known("insecure-port", "0")
+}
+
+pub fn controller_manager() -> Flags {
+    let kubeadm = [
+        ("allocate-node-cidrs", "true"),
+        ("cluster-cidr", POD_RANGE),
+        ("cluster-signing-cert-file", "ca.crt"),
+        ("cluster-signing-key-file", "ca.key"),
+        ("controllers", "*,bootstrapsigner,tokencleaner"),
+        ("kubeconfig", "controller-manager.conf"),
+        ("root-ca-file", "ca.crt"),
+        ("service-account-private-key-file", "sa.key"),
+        ("service-cluster-ip-range", SERVICE_RANGE),
+        ("use-service-account-credentials", "true"),
+    ];
+    // The default is a system folder, which it would make if it could.
+    without_ports().with(kubeadm).with(CONTROLLER_PACE).where_known("flex-volume-plugin-dir", "flex-volumes")
+}
+
+pub fn scheduler() -> Flags {
+    without_ports().with([("kubeconfig", "scheduler.conf"), ("leader-elect", "false")])
+}
+
+fn without_ports() -> Flags {
+    Flags::default().with([("secure-port", "0")]).where_known("port", "0")
+}

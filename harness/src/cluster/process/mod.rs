@@ -1,0 +1,127 @@
+//! The `process` backend: the real etcd, API server, controller-manager and scheduler, as children on loopback.
+
+mod components;
+mod credentials;
+mod flags;
+
+use std::path::Path;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use self::components::{API_SERVER, CONTROLLER_MANAGER, Components, ETCD, SCHEDULER};
+use super::{ControlPlane, Started, audit, unless};
+use crate::api::Api;
+use crate::host::command::Command;
+use crate::host::scratch::Scratch;
+use crate::host::wait::Wait;
+use crate::host::{files, machine};
+use crate::model::error::{Error, Result};
+use crate::model::event::Events;
+use crate::model::matrix::Spec;
+use crate::programs::{Installed, Package, Programs, Wanted};
+use crate::services::router::Router;
+use crate::services::{Running, egress};
+
+/// Generous, since a start is bound by the processor and several may share one.
+const START_LIMIT: Duration = Duration::from_mins(3);
+
+/// The fields are dropped in this order: the programs end before their folder goes.
+struct Processes {
+    components: Components,
+    spec: Spec,
+    port: u16,
+    router: Router,
+    _egress: Running,
+    scratch: Scratch,
+}
+
+pub(super) async fn start(spec: &Spec, programs: &Programs, events: &Events) -> Result<Started> {
+    if !cfg!(target_os = "linux") {
+        return Err(Error::environment("Kubernetes' servers are built for Linux only").help("use --backend kind"));
+    }
+    let (server, etcd) = (Wanted::kubernetes(Package::Server, spec.k8s), Wanted::etcd());
+    let (server, etcd) = tokio::try_join!(programs.get(&server), programs.get(&etcd))?;
+    let _task = events.task(format!("starting Kubernetes {}", server.provenance.version));
+    let mut tries_left = 3;
+    loop {
+        match launch(spec, &server, &etcd).await {
+            // Another program took the port between our look and the server's bind.
+            Err(error) if tries_left > 0 && error.to_string().contains("address already in use") => tries_left -= 1,
+            settled => return settled,
+        }
+    }
+}
+
+async fn launch(spec: &Spec, server: &Installed, etcd: &Installed) -> Result<Started> {
+    let scratch = Scratch::new()?;
+    let plane = Processes {
+        components: Components::new(scratch.path()),
+        spec: spec.clone(),
+        port: machine::free_port()?,
+        router: Router::start().await?,
+        _egress: egress::start(scratch.path())?,
+        scratch,
+    };
+    plane.components.start(ETCD, &plane.command(etcd, ETCD).args(flags::etcd(etcd.provenance.version)))?;
+    let kubeconfig = credentials::write(plane.folder(), plane.port)?;
+    files::write(&plane.scratch.join(flags::AUDIT_POLICY), audit::policy().to_string())?;
+    files::write(&plane.scratch.join(flags::EGRESS), egress::configuration().to_string())?;
+    let api = Api::connect(kubeconfig.clone()).await?;
+    unless(plane.died(), plane.start_kubernetes(server, &api)).await?;
+    Ok(Started { api, kubeconfig, plane: Box::new(plane) })
+}
+
+impl Processes {
+    async fn start_kubernetes(&self, server: &Installed, api: &Api) -> Result<()> {
+        let wait = Wait::up_to(START_LIMIT);
+        let with_log = |name: &'static str| move |error: Error| error.evidence(self.components.log_tail(name));
+        self.start_component(server, API_SERVER).await?;
+        while !api.is_ready().await {
+            wait.again_for("the API server to be ready").await.map_err(with_log(API_SERVER))?;
+        }
+        tokio::try_join!(self.start_component(server, CONTROLLER_MANAGER), self.start_component(server, SCHEDULER))?;
+        // The controller-manager makes this account only once it has set up every controller.
+        while api.find("/api/v1/namespaces/default/serviceaccounts/default").await?.is_none() {
+            wait.again_for("the controllers to start").await.map_err(with_log(CONTROLLER_MANAGER))?;
+        }
+        Ok(())
+    }
+
+    async fn start_component(&self, server: &Installed, name: &'static str) -> Result<()> {
+        let minor = server.provenance.version.minor();
+        let flags = match name {
+            API_SERVER => flags::api_server(minor, self.port, &self.spec.settings),
+            CONTROLLER_MANAGER => flags::controller_manager(),
+            _ => flags::scheduler(),
+        };
+        let arguments = flags.arguments(&server.flags(name).await?, &self.spec.settings);
+        self.components.start(name, &self.command(server, name).args(arguments))
+    }
+
+    /// The environment is built from nothing, since an inherited `NO_PROXY` would lead around the router.
+    fn command(&self, package: &Installed, name: &str) -> Command {
+        Command::new(package.path(name))
+            .folder(self.folder())
+            .clear_env()
+            .env("HTTPS_PROXY", self.router.url())
+            .env("HTTP_PROXY", self.router.url())
+            // Collecting garbage less often trades memory for a faster start.
+            .env("GOGC", "400")
+    }
+}
+
+impl ControlPlane for Processes {
+    fn folder(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    fn died(&self) -> BoxFuture<'static, Error> {
+        Box::pin(self.components.died())
+    }
+
+    fn keep(self: Box<Self>) -> Result<()> {
+        self.components.release();
+        self.scratch.keep().map(drop)
+    }
+}

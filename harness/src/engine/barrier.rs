@@ -1,0 +1,137 @@
+//! Waits until the API server acts on configuration that it has stored.
+//!
+//! The server learns of each kind through a watch, which keeps order. So once a marker of ours, written after the
+//! user's change, is seen to work, that change works too. The marker matches only our probe, and goes again at once.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::api::{Api, PatchType, Request};
+use crate::host::random_hex;
+use crate::host::wait::Wait;
+use crate::model::error::Result;
+use crate::model::object::Json;
+
+pub const ADMISSION_GROUP: &str = "admissionregistration.k8s.io";
+const LIMIT: Duration = Duration::from_secs(30);
+
+/// For changes to objects of these kinds. Kinds that are no admission configuration need no wait.
+pub async fn admission(api: &Api, kinds: impl IntoIterator<Item = &str>) -> Result<()> {
+    let kinds: BTreeSet<&str> = kinds.into_iter().collect();
+    for kind in kinds.iter().filter(|kind| kind.ends_with("WebhookConfiguration")) {
+        let name = marker_name();
+        let webhook = json!({
+            "name": format!("{name}.kubecompat.invalid"),
+            // The junk certificate fails the call before anything is dialled.
+            "clientConfig": { "url": "https://127.0.0.1:1/", "caBundle": "bm9uZQ==" },
+            "rules": [probe_rule()],
+            "objectSelector": { "matchLabels": { &name: "" } },
+            "failurePolicy": "Fail",
+            "sideEffects": "None",
+            "admissionReviewVersions": ["v1"],
+        });
+        let marker = json!({ "apiVersion": format!("{ADMISSION_GROUP}/v1"), "kind": kind, "webhooks": [webhook] });
+        with_markers(api, &name, "", vec![marker], until_refused(api, &name)).await?;
+    }
+    if kinds.iter().any(|kind| kind.contains("AdmissionPolicy")) {
+        policies(api).await?;
+    }
+    Ok(())
+}
+
+/// Policies are compiled together with their bindings, about once a second.
+async fn policies(api: &Api) -> Result<()> {
+    let served = api.all_resources().await?.into_iter().find(|resource| resource.kind == "ValidatingAdmissionPolicy");
+    let Some(api_version) = served.map(|resource| resource.api_version) else { return Ok(()) };
+    let name = marker_name();
+    let policy = json!({ "apiVersion": api_version, "kind": "ValidatingAdmissionPolicy", "spec": {
+        "matchConstraints": { "resourceRules": [probe_rule()], "objectSelector": { "matchLabels": { &name: "" } } },
+        "validations": [{ "expression": "false" }],
+    } });
+    let binding = json!({ "apiVersion": api_version, "kind": "ValidatingAdmissionPolicyBinding", "spec": {
+        "policyName": name,
+        "validationActions": ["Deny"],
+    } });
+    with_markers(api, &name, "", vec![policy, binding], until_refused(api, &name)).await
+}
+
+/// For changes to Roles and RoleBindings, and with `cluster_wide` to their cluster-scoped twins as well.
+pub async fn rbac(api: &Api, namespace: &str, cluster_wide: bool) -> Result<()> {
+    const GROUP: &str = "rbac.authorization.k8s.io";
+    for role in ["Role", "ClusterRole"].into_iter().take(if cluster_wide { 2 } else { 1 }) {
+        let name = marker_name();
+        let markers = vec![
+            json!({ "apiVersion": format!("{GROUP}/v1"), "kind": role, "rules": [{ "apiGroups": [name], "resources": ["*"], "verbs": ["get"] }] }),
+            json!({
+                "apiVersion": format!("{GROUP}/v1"),
+                "kind": format!("{role}Binding"),
+                "roleRef": { "apiGroup": GROUP, "kind": role, "name": name },
+                "subjects": [{ "apiGroup": GROUP, "kind": "User", "name": name }],
+            }),
+        ];
+        let review = json!({ "apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": {
+            "user": name,
+            "resourceAttributes": { "namespace": namespace, "group": name, "resource": "markers", "verb": "get" },
+        } });
+        let allowed = async {
+            let wait = Wait::up_to(LIMIT);
+            let ask = || api.require(Request::create("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review));
+            while ask().await?["status"]["allowed"] != true {
+                wait.again_for("the API server to take up its roles").await?;
+            }
+            Ok(())
+        };
+        with_markers(api, &name, namespace, markers, allowed).await?;
+    }
+    Ok(())
+}
+
+/// Sorts before any name of the user's, so that our webhook is called first.
+fn marker_name() -> String {
+    format!("0-kubecompat-{}", random_hex(4))
+}
+
+/// A subresource, which a user's rule for `*` does not match.
+fn probe_rule() -> Value {
+    json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["namespaces/status"] })
+}
+
+async fn until_refused(api: &Api, name: &str) -> Result<()> {
+    let label = json!({ "metadata": { "labels": { name: "" } } });
+    let probe = Request::patch("/api/v1/namespaces/default/status", PatchType::Merge, &label).dry_run(true);
+    // A user's rule for `*/*` can refuse the probe before our marker sees it. Then only time can tell.
+    let (wait, blocked) = (Wait::up_to(LIMIT), Wait::up_to(Duration::from_millis(1500)));
+    loop {
+        let response = api.send(probe.clone()).await?;
+        if response.is_success() {
+            wait.again_for("the API server to take up its admission configuration").await?;
+        } else if response.message().contains(name) || !blocked.again().await {
+            return Ok(());
+        }
+    }
+}
+
+async fn with_markers(
+    api: &Api,
+    name: &str,
+    namespace: &str,
+    markers: Vec<Value>,
+    seen: impl Future<Output = Result<()>>,
+) -> Result<()> {
+    let (wanted, mut made) = (markers.len(), Vec::new());
+    for mut marker in markers {
+        marker.set(&["metadata", "name"], name);
+        let Some(resource) = api.resource(marker.text("/apiVersion"), marker.text("/kind")).await? else { continue };
+        // A webhook of the user's may refuse a marker, which is then no reason to stop.
+        if api.send(Request::create(resource.collection(namespace), &marker)).await?.is_success() {
+            made.push(resource.path(namespace, name));
+        }
+    }
+    let result = if made.len() == wanted { seen.await } else { Ok(()) };
+    for path in made.into_iter().rev() {
+        api.send(Request::delete(path)).await?;
+    }
+    result
+}

@@ -1,0 +1,124 @@
+//! Every object in a cluster. Leftovers are found this way, since programs and controllers make objects too.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::Value;
+
+use crate::api::{Api, Resource};
+use crate::host::fingerprint;
+use crate::host::wait::Wait;
+use crate::model::error::Result;
+use crate::model::object::{Json, ObjectRef};
+
+const LISTS_AT_ONCE: usize = 8;
+
+pub struct Item {
+    pub resource: Resource,
+    pub object: Value,
+}
+
+impl Item {
+    pub fn uid(&self) -> &str {
+        self.object.text("/metadata/uid")
+    }
+
+    pub fn path(&self) -> String {
+        self.resource.path(self.object.namespace(), self.object.name())
+    }
+
+    /// Stands for all of the object that a job could change and another could notice.
+    fn content(&self) -> String {
+        let mut object = self.object.clone();
+        let metadata = object.remove("", "metadata").unwrap_or_default();
+        object.remove("", "status");
+        // These two are rewritten by the control plane itself.
+        if object.get("aggregationRule").is_some() {
+            object.remove("", "rules");
+        }
+        if self.resource.kind == "Lease" {
+            return String::new();
+        }
+        fingerprint(&format!(
+            "{object}{}{}{}",
+            metadata["labels"], metadata["annotations"], metadata["deletionTimestamp"]
+        ))
+    }
+}
+
+/// The resources whose objects can be listed and deleted, each in one version. Events are no state.
+pub async fn removable_resources(api: &Api) -> Result<Vec<Resource>> {
+    let mut seen = HashSet::new();
+    let mut resources = api.all_resources().await?;
+    resources.retain(|r| {
+        r.can("list") && r.can("delete") && r.kind != "Event" && seen.insert((r.group().to_owned(), r.plural.clone()))
+    });
+    Ok(resources)
+}
+
+/// The objects of these resources in a namespace, or with an empty one in the whole cluster.
+pub async fn list(api: &Api, resources: &[Resource], namespace: &str) -> Result<Vec<Item>> {
+    let lists = resources.iter().map(|resource| async move {
+        let objects = api.list(&resource.collection(namespace)).await?;
+        Ok(objects.into_iter().map(|object| Item { resource: resource.clone(), object }).collect::<Vec<_>>())
+    });
+    let mut items: Vec<Item> = stream::iter(lists).buffered(LISTS_AT_ONCE).try_concat().await?;
+    // Some kinds are served by two groups.
+    let mut seen = HashSet::new();
+    items.retain(|item| seen.insert(item.uid().to_owned()));
+    Ok(items)
+}
+
+/// What a cluster holds by itself.
+#[derive(PartialEq, Eq)]
+pub struct Inventory(BTreeMap<String, Entry>);
+
+#[derive(PartialEq, Eq)]
+struct Entry {
+    name: ObjectRef,
+    /// None for an object that its owner may replace at any time, such as a pod of the cluster's DNS.
+    content: Option<String>,
+}
+
+impl Inventory {
+    /// Leaves out whatever lies in or mentions a job's namespace. The controllers of a new cluster may still be
+    /// filling it, so this looks until two looks agree.
+    pub async fn baseline(api: &Api, job_namespaces: &BTreeSet<String>) -> Result<Self> {
+        let resources = removable_resources(api).await?;
+        let is_a_jobs = |item: &Item| {
+            let text = if job_namespaces.is_empty() { String::new() } else { item.object.to_string() };
+            job_namespaces.iter().any(|namespace| text.contains(namespace))
+        };
+        let entry = |item: &Item| {
+            let content = item.object.items("/metadata/ownerReferences").is_empty().then(|| item.content());
+            (item.uid().to_owned(), Entry { name: ObjectRef::of(&item.object), content })
+        };
+        let wait = Wait::up_to(Duration::from_mins(1));
+        let mut last = None;
+        loop {
+            let now =
+                Self(list(api, &resources, "").await?.iter().filter(|item| !is_a_jobs(item)).map(entry).collect());
+            if last.as_ref() == Some(&now) {
+                return Ok(now);
+            }
+            last = Some(now);
+            wait.again_for("the new cluster to come to rest").await?;
+        }
+    }
+
+    /// Whether an object is the cluster's own, or made by one of the cluster's own controllers from what is.
+    pub fn holds(&self, item: &Item) -> bool {
+        let is_own = |owner: &Value| owner["controller"] == true && self.0.contains_key(owner.text("/uid"));
+        self.0.contains_key(item.uid()) || item.object.items("/metadata/ownerReferences").iter().any(is_own)
+    }
+
+    /// One of the cluster's own objects that is gone from, or changed in, a whole listing.
+    pub fn first_damaged(&self, items: &[Item]) -> Option<&ObjectRef> {
+        let now: BTreeMap<&str, &Item> = items.iter().map(|item| (item.uid(), item)).collect();
+        let is_damaged = |(uid, entry): &(&String, &Entry)| {
+            entry.content.is_some() && entry.content != now.get(uid.as_str()).map(|item| item.content())
+        };
+        self.0.iter().find(is_damaged).map(|(_, entry)| &entry.name)
+    }
+}

@@ -1,0 +1,14 @@
+//! Leases clusters and performs steps on them. It says what happened, and leaves the verdict to others.
+
+mod access;
+mod barrier;
+mod inventory;
+mod pool;
+mod session;
+mod settle;
+mod steps;
+mod sweep;
+
+pub use access::Access;
+pub use pool::{Lease, Pool};
+pub use session::Session;

@@ -1,0 +1,208 @@
+//! The clusters of a run. Jobs lease them, and a lease always begins on a cluster that no earlier job has marked.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, OwnedSemaphorePermit, RwLock, Semaphore};
+
+use super::access::Access;
+use super::inventory::Inventory;
+use super::sweep::sweep;
+use crate::cluster::Cluster;
+use crate::host::command::quote;
+use crate::host::random_hex;
+use crate::model::Locked;
+use crate::model::error::Result;
+use crate::model::event::Events;
+use crate::model::matrix::Spec;
+use crate::programs::Programs;
+
+pub struct Pool {
+    pub programs: Programs,
+    events: Events,
+    /// One for each cluster that may run at once.
+    slots: Arc<Semaphore>,
+    sites: Mutex<HashMap<Spec, Arc<Site>>>,
+}
+
+/// The place of the cluster for one spec.
+#[derive(Default)]
+struct Site {
+    turn: Arc<RwLock<()>>,
+    /// A failed start is remembered, so that it is not tried again for each job.
+    occupant: tokio::sync::Mutex<Option<Result<Arc<Occupant>>>>,
+}
+
+struct Occupant {
+    /// Taken only by `drop`.
+    cluster: Option<Cluster>,
+    marks: Mutex<Marks>,
+    baseline: tokio::sync::OnceCell<Inventory>,
+    events: Events,
+    _slot: OwnedSemaphorePermit,
+}
+
+/// What jobs have left since the last sweep.
+#[derive(Default)]
+struct Marks {
+    namespaces: BTreeSet<String>,
+    cluster_wide: bool,
+    /// The failed jobs that it is to be left up for.
+    kept_for: Vec<String>,
+}
+
+pub struct Lease {
+    occupant: Arc<Occupant>,
+    _turn: Turn,
+}
+
+enum Turn {
+    Shared { _guard: OwnedRwLockReadGuard<()> },
+    Exclusive { _guard: OwnedRwLockWriteGuard<()> },
+}
+
+impl Pool {
+    pub fn new(programs: Programs, clusters_at_once: usize, events: Events) -> Self {
+        Self { programs, events, slots: Arc::new(Semaphore::new(clusters_at_once)), sites: Mutex::default() }
+    }
+
+    pub async fn lease(&self, spec: &Spec, access: &Access) -> Result<Lease> {
+        let site = self.sites.locked().entry(spec.clone()).or_default().clone();
+        let exclusive = *access != Access::Shared;
+        let _turn = if exclusive {
+            Turn::Exclusive { _guard: site.turn.clone().write_owned().await }
+        } else {
+            Turn::Shared { _guard: site.turn.clone().read_owned().await }
+        };
+        let mut place = site.occupant.lock().await;
+        if let Some(occupant) = place.clone() {
+            let occupant = occupant?;
+            if let Some(death) = occupant.cluster().plane.died().now_or_never() {
+                return Err(death);
+            }
+            if occupant.make_ready(exclusive).await {
+                return Ok(Lease { occupant, _turn });
+            }
+        }
+        *place = None;
+        let occupant = place.insert(self.start(spec).await).clone()?;
+        if exclusive {
+            occupant.cluster().watching(occupant.tidy(true)).await?;
+        }
+        Ok(Lease { occupant, _turn })
+    }
+
+    /// Ends the cluster for a spec, once its leases are over.
+    pub async fn retire(&self, spec: &Spec) {
+        let Some(site) = self.sites.locked().get(spec).cloned() else { return };
+        let _turn = site.turn.write().await;
+        let occupant = site.occupant.lock().await.take();
+        let _ = tokio::task::spawn_blocking(move || drop(occupant)).await;
+    }
+
+    async fn start(&self, spec: &Spec) -> Result<Arc<Occupant>> {
+        let _slot = self.free_slot().await;
+        let cluster = Some(Cluster::start(spec, &self.programs, &self.events).await?);
+        Ok(Arc::new(Occupant {
+            cluster,
+            marks: Mutex::default(),
+            baseline: Default::default(),
+            events: self.events.clone(),
+            _slot,
+        }))
+    }
+
+    /// Waits for room, and makes some by ending a cluster that nobody has leased.
+    async fn free_slot(&self) -> OwnedSemaphorePermit {
+        loop {
+            if let Ok(Ok(slot)) =
+                tokio::time::timeout(Duration::from_millis(50), self.slots.clone().acquire_owned()).await
+            {
+                return slot;
+            }
+            let take_idle = |site: &Arc<Site>| {
+                let _turn = site.turn.try_write().ok()?;
+                site.occupant.try_lock().ok()?.take_if(|occupant| occupant.is_ok())
+            };
+            let idle = self.sites.locked().values().find_map(take_idle);
+            drop(idle);
+        }
+    }
+}
+
+impl Occupant {
+    fn cluster(&self) -> &Cluster {
+        self.cluster.as_ref().expect("the cluster is there until the drop")
+    }
+
+    /// False where the cluster must be thrown away.
+    async fn make_ready(&self, exclusive: bool) -> bool {
+        let (cluster_wide, kept) = {
+            let marks = self.marks.locked();
+            (marks.cluster_wide, !marks.kept_for.is_empty())
+        };
+        if !exclusive && !cluster_wide {
+            return true;
+        }
+        if kept {
+            return false;
+        }
+        let tidied = self.tidy(exclusive).await;
+        if let Err(error) = &tidied {
+            self.events.note(format!("replacing the {} cluster: {}", self.cluster().minor(), error.message()));
+        }
+        tidied.is_ok()
+    }
+
+    /// The starting inventory is taken only when a job first takes the cluster alone. Until then every change lies in
+    /// a job's own namespace, and a run of such jobs need not pay for it.
+    async fn tidy(&self, exclusive: bool) -> Result<()> {
+        let api = &self.cluster().api;
+        let Marks { namespaces, cluster_wide, .. } = std::mem::take(&mut *self.marks.locked());
+        self.marks.locked().cluster_wide = true;
+        let baseline = self.baseline.get_or_try_init(|| Inventory::baseline(api, &namespaces)).await?;
+        if cluster_wide || !namespaces.is_empty() {
+            sweep(api, baseline, &namespaces).await?;
+        }
+        self.marks.locked().cluster_wide = exclusive;
+        Ok(())
+    }
+}
+
+impl Drop for Occupant {
+    fn drop(&mut self) {
+        let jobs = std::mem::take(&mut self.marks.locked().kept_for).join("\n  ");
+        let Some(cluster) = self.cluster.take().filter(|_| !jobs.is_empty()) else { return };
+        let (minor, kubeconfig) = (cluster.minor(), quote(&cluster.kubeconfig_path().to_string_lossy()));
+        self.events.note(match cluster.plane.keep() {
+            Ok(()) => format!(
+                "kept the {minor} cluster for\n  {jobs}\nreach it with: export KUBECONFIG={kubeconfig}\nremove it with: kubecompat clean"
+            ),
+            Err(error) => format!("cannot keep the {minor} cluster: {error}"),
+        });
+    }
+}
+
+impl Lease {
+    pub fn cluster(&self) -> &Cluster {
+        self.occupant.cluster()
+    }
+
+    pub(super) fn is_exclusive(&self) -> bool {
+        matches!(self._turn, Turn::Exclusive { .. })
+    }
+
+    /// A name that has never been used, for a namespace that a later sweep will remove.
+    pub(super) fn new_namespace(&self) -> String {
+        let name = format!("kubecompat-{}", random_hex(4));
+        self.occupant.marks.locked().namespaces.insert(name.clone());
+        name
+    }
+
+    /// Leaves the cluster up, as this job left it, when the run ends.
+    pub fn keep_for(&self, job: String) {
+        self.occupant.marks.locked().kept_for.push(job);
+    }
+}

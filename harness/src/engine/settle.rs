@@ -1,0 +1,70 @@
+//! Waits, after a write, for what a later step would otherwise race with.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::api::{Api, Resource};
+use crate::cluster::Cluster;
+use crate::host::wait::Wait;
+use crate::model::error::Result;
+use crate::model::object::Json;
+use crate::model::version::Minor;
+
+const LIMIT: Duration = Duration::from_secs(20);
+
+/// An object may never come to rest, as when a user's webhook keeps a controller from its work. That is for later
+/// steps to show, so the wait just ends.
+pub async fn after_write(cluster: &Cluster, resource: &Resource, stored: &Value) -> Result<()> {
+    let path = resource.path(stored.namespace(), stored.name());
+    let wait = Wait::up_to(LIMIT);
+    while !is_at_rest(cluster, resource, &path).await? && wait.again().await {}
+    Ok(())
+}
+
+async fn is_at_rest(cluster: &Cluster, resource: &Resource, path: &str) -> Result<bool> {
+    let api = &cluster.api;
+    match (resource.group(), resource.kind.as_str()) {
+        ("", "Namespace") => is_furnished(cluster, path).await,
+        ("", "ServiceAccount") => has_token(cluster, path).await,
+        ("", "ResourceQuota") => {
+            Ok(api.find(path).await?.is_none_or(|quota| quota["spec"]["hard"] == quota["status"]["hard"]))
+        }
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => is_served(api, path).await,
+        _ => Ok(true),
+    }
+}
+
+/// Whether the controllers have put into a namespace what its pods need.
+pub async fn is_furnished(cluster: &Cluster, namespace_path: &str) -> Result<bool> {
+    let root_ca = format!("{namespace_path}/configmaps/kube-root-ca.crt");
+    Ok(has_token(cluster, &format!("{namespace_path}/serviceaccounts/default")).await?
+        && (cluster.minor() < Minor(20) || cluster.api.find(&root_ca).await?.is_some()))
+}
+
+/// Up to 1.23 a controller gives each account a token Secret, and older servers refuse its pods until then.
+async fn has_token(cluster: &Cluster, account_path: &str) -> Result<bool> {
+    let account = cluster.api.find(account_path).await?;
+    let has_secret =
+        |account: &Value| account.items("/secrets").iter().any(|secret| secret.text("/name").contains("-token-"));
+    Ok(account.is_some_and(|account| cluster.minor() >= Minor(24) || has_secret(&account)))
+}
+
+/// Whether discovery shows a CRD in just the versions that it serves, or never will since its names are taken.
+async fn is_served(api: &Api, path: &str) -> Result<bool> {
+    let Some(definition) = api.find(path).await?.filter(|definition| !definition.is_terminating()) else {
+        return Ok(true);
+    };
+    if definition.items("/status/conditions").iter().any(|c| c["type"] == "NamesAccepted" && c["status"] == "False") {
+        return Ok(true);
+    }
+    for version in definition.items("/spec/versions") {
+        let api_version = format!("{}/{}", definition.text("/spec/group"), version.text("/name"));
+        if api.resource(&api_version, definition.text("/spec/names/kind")).await?.is_some()
+            != (version["served"] == true)
+        {
+            return Ok(false);
+        }
+    }
+    Ok(definition.has_condition("Established"))
+}

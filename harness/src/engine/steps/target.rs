@@ -1,0 +1,51 @@
+//! Finds where one of a step's objects belongs on the server.
+
+use serde_json::Value;
+
+use crate::api::{Resource, Response};
+use crate::engine::session::Session;
+use crate::model::error::Result;
+use crate::model::object::{Json, ObjectRef};
+use crate::model::observation::{Answer, Exchange};
+
+/// An object of a kind that the server serves.
+pub struct Target {
+    /// With the job's variables filled in.
+    pub object: Value,
+    pub resource: Resource,
+    pub namespace: String,
+    pub reference: ObjectRef,
+}
+
+impl Target {
+    /// Where the kind is not served, gives only the object's name.
+    pub async fn locate(session: &Session<'_>, object: &Value) -> Result<Result<Self, ObjectRef>> {
+        let object = session.fill(object);
+        let mut reference = ObjectRef::of(&object);
+        let namespace = reference.namespace.clone().unwrap_or_else(|| session.namespace.clone());
+        reference.namespace.take_if(|namespace| *namespace == session.namespace);
+        let Some(resource) = session.api().resource(&reference.api_version, &reference.kind).await? else {
+            return Ok(Err(reference));
+        };
+        reference.namespace.take_if(|_| !resource.namespaced);
+        Ok(Ok(Self { object, resource, namespace, reference }))
+    }
+
+    pub fn collection(&self) -> String {
+        self.resource.collection(&self.namespace)
+    }
+
+    pub fn path(&self, subresource: Option<&str>) -> String {
+        self.resource.subresource_path(&self.namespace, self.object.name(), subresource)
+    }
+
+    /// The exchange that a response makes. `accepted` reads the body of a successful one.
+    pub fn exchange(&self, response: Response, accepted: impl FnOnce(Value) -> Answer) -> Exchange {
+        let answer = if response.is_success() { accepted(response.body) } else { Answer::Refused(response.refusal()) };
+        Exchange { target: self.reference.clone(), warnings: response.warnings, answer }
+    }
+}
+
+pub fn not_served(target: ObjectRef) -> Exchange {
+    Exchange { target, warnings: Vec::new(), answer: Answer::NotServed }
+}

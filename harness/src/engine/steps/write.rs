@@ -1,0 +1,190 @@
+//! What `apply`, `patch` and `delete` share: who sends a request, and what follows it.
+
+use serde_json::{Value, json};
+
+use super::target::{Target, not_served};
+use crate::api::{PatchType, Request, Response};
+use crate::engine::session::Session;
+use crate::engine::{barrier, settle};
+use crate::model::Locked;
+use crate::model::compare::{self, ChangeKind};
+use crate::model::error::Result;
+use crate::model::object::Json;
+use crate::model::observation::{Answer, Exchange, Observation, Written};
+use crate::model::path::FieldPath;
+use crate::model::step::Write;
+
+pub const UNSUPPORTED_MEDIA_TYPE: u16 = 415;
+
+/// Sends a step's requests, as its account and dry if it says so.
+pub struct Writer<'a> {
+    pub session: &'a Session<'a>,
+    dry_run: bool,
+    user: Option<String>,
+}
+
+/// Writes a step's objects in order, each through `one`.
+pub async fn each(
+    session: &Session<'_>,
+    write: &Write,
+    one: impl AsyncFn(&Writer, &Target) -> Result<Exchange>,
+) -> Result<Observation> {
+    let user = write.account.as_ref().map(|account| {
+        let account = session.fill_text(account);
+        let (namespace, name) = account.split_once('/').unwrap_or((&session.namespace, &account));
+        format!("system:serviceaccount:{namespace}:{name}")
+    });
+    if user.is_some() {
+        barrier::rbac(session.api(), &session.namespace, session.lease.is_exclusive()).await?;
+    }
+    let writer = Writer { session, dry_run: write.dry_run, user };
+    let mut observation = Observation::default();
+    for object in &write.objects {
+        let exchange = match Target::locate(session, object).await? {
+            Ok(target) => {
+                let exchange = one(&writer, &target).await?;
+                writer.settle(&target, &exchange.answer).await?;
+                observation.related.push(target.object);
+                exchange
+            }
+            Err(reference) => not_served(reference),
+        };
+        observation.exchanges.push(exchange);
+    }
+    Ok(observation)
+}
+
+impl Writer<'_> {
+    pub async fn send(&self, request: Request) -> Result<Response> {
+        self.session.api().send(request.dry_run(self.dry_run).as_user(self.user.as_deref())).await
+    }
+
+    /// The object as it is now, where it can be read.
+    pub async fn current(&self, path: &str) -> Result<Option<Value>> {
+        let response = self.session.api().send(Request::get(path)).await?;
+        Ok(response.is_success().then_some(response.body))
+    }
+
+    /// Sends a patch that holds only for the state `before`, so that what a controller writes meanwhile cannot pass
+    /// for its effect. Gives None where the object has moved on.
+    pub async fn patch(
+        &self,
+        path: &str,
+        patch_type: PatchType,
+        mut patch: Value,
+        before: Option<&Value>,
+    ) -> Result<Option<Response>> {
+        let version = before.map(|before| before.text("/metadata/resourceVersion"));
+        let guard = version.filter(|version| !version.is_empty() && patch["metadata"]["resourceVersion"].is_null());
+        if let Some(version) = guard {
+            patch.set(&["metadata", "resourceVersion"], version);
+        }
+        let response = self.send(Request::patch(path, patch_type, &patch)).await?;
+        let overtaken = guard.is_some() && response.code == 409 && response.message().contains("has been modified");
+        Ok((!overtaken).then_some(response))
+    }
+
+    /// The exchange for a create or an update.
+    pub async fn written(
+        &self,
+        target: &Target,
+        response: Response,
+        sent: Value,
+        before: Option<Value>,
+        subresource: Option<&str>,
+    ) -> Result<Exchange> {
+        let is_stored = before.is_some() || !self.dry_run;
+        let unknown_zeroes = if response.is_success() && subresource.is_none() {
+            self.unknown_zeroes(target, &sent, &response.body, is_stored).await?
+        } else {
+            Vec::new()
+        };
+        let with_status = subresource == Some("status");
+        Ok(target.exchange(response, |stored| {
+            Answer::Written(Written { sent, before, stored, unknown_zeroes, with_status })
+        }))
+    }
+
+    /// `hostNetwork: false` vanishes harmlessly, while `hostUsers: false` vanishes where the server lacks the field.
+    /// A dry run with another value tells them apart: only a field that the server knows comes back, or is refused.
+    async fn unknown_zeroes(
+        &self,
+        target: &Target,
+        sent: &Value,
+        stored: &Value,
+        is_stored: bool,
+    ) -> Result<Vec<FieldPath>> {
+        let vanished = compare::changes(sent, stored)
+            .into_iter()
+            .filter(|change| matches!(change.kind, ChangeKind::ZeroOmitted(_)));
+        let is_content = |path: &FieldPath| !matches!(path.keys().next(), Some("status" | "stringData" | "metadata"));
+        let paths: Vec<FieldPath> = vanished.map(|change| change.path).filter(is_content).collect();
+        let existing = is_stored.then(|| target.resource.path(&target.namespace, stored.name()));
+        if paths.is_empty() {
+            return Ok(paths);
+        }
+        if let Some(unknown) = self.probe(target, sent, existing.as_deref(), &paths).await? {
+            return Ok(unknown);
+        }
+        let mut unknown = Vec::new();
+        for path in paths.chunks(1).filter(|_| paths.len() > 1) {
+            unknown.extend(self.probe(target, sent, existing.as_deref(), path).await?.unwrap_or_default());
+        }
+        Ok(unknown)
+    }
+
+    /// Those of the fields that are dropped with a value that is not zero. None where the server refuses the probe.
+    async fn probe(
+        &self,
+        target: &Target,
+        sent: &Value,
+        existing: Option<&str>,
+        paths: &[FieldPath],
+    ) -> Result<Option<Vec<FieldPath>>> {
+        let mut probe = sent.clone();
+        for path in paths {
+            if let Some(value) = probe.pointer_mut(&path.pointer()) {
+                *value = match value {
+                    Value::Bool(_) => json!(true),
+                    Value::Number(_) => json!(1),
+                    _ => json!("probe"),
+                };
+            }
+        }
+        let send = async |patch_type: PatchType| {
+            let request = match existing {
+                Some(path) => Request::patch(path, patch_type, &probe),
+                None => Request::create(target.collection(), &probe),
+            };
+            self.session.api().send(request.dry_run(true)).await
+        };
+        let mut response = send(PatchType::Strategic).await?;
+        if response.code == UNSUPPORTED_MEDIA_TYPE {
+            response = send(PatchType::Merge).await?;
+        }
+        let dropped = compare::changes(&probe, &response.body)
+            .into_iter()
+            .filter(|change| matches!(change.kind, ChangeKind::Removed(_)));
+        Ok(response
+            .is_success()
+            .then(|| dropped.map(|change| change.path).filter(|path| paths.contains(path)).collect()))
+    }
+
+    async fn settle(&self, target: &Target, answer: &Answer) -> Result<()> {
+        match answer {
+            _ if self.dry_run => return Ok(()),
+            Answer::Written(Written { before, stored, .. }) => {
+                if before.is_none() {
+                    self.session.created.locked().push(target.resource.path(&target.namespace, stored.name()));
+                }
+                settle::after_write(self.session.cluster(), &target.resource, stored).await?;
+            }
+            Answer::Deleted => {}
+            _ => return Ok(()),
+        }
+        if target.resource.group() == barrier::ADMISSION_GROUP {
+            barrier::admission(self.session.api(), [target.resource.kind.as_str()]).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! Brings a cluster back to its starting inventory, and checks that it is.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::json;
+
+use super::barrier;
+use super::inventory::{self, Inventory, Item};
+use crate::api::{Api, PatchType, Request, Resource};
+use crate::host::wait::Wait;
+use crate::model::error::{Error, Result};
+use crate::model::object::{Json, ObjectRef};
+
+const LIMIT: Duration = Duration::from_secs(45);
+const CRD: &str = "CustomResourceDefinition";
+
+pub async fn sweep(api: &Api, baseline: &Inventory, job_namespaces: &BTreeSet<String>) -> Result<()> {
+    let all = inventory::removable_resources(api).await?;
+    disarm(api, baseline, &all).await?;
+    let wait = Wait::up_to(LIMIT);
+    loop {
+        let items = inventory::list(api, &all, "").await?;
+        let damaged = baseline.first_damaged(&items).cloned();
+        let mut leftovers: Vec<Item> = items.into_iter().filter(|item| !baseline.holds(item)).collect();
+        if leftovers.is_empty() {
+            return damaged.map_or(Ok(()), |name| Err(Error::environment(format!("a job changed its {name}"))));
+        }
+        // Until these kinds are clear, the others need not be listed again.
+        let kinds: Vec<Resource> =
+            all.iter().filter(|kind| leftovers.iter().any(|item| item.resource == **kind)).cloned().collect();
+        while let Some(first) = leftovers.first() {
+            remove(api, &leftovers, job_namespaces).await?;
+            wait.again_for(format!("{} to go", ObjectRef::of(&first.object))).await?;
+            leftovers =
+                inventory::list(api, &kinds, "").await?.into_iter().filter(|item| !baseline.holds(item)).collect();
+        }
+    }
+}
+
+/// Takes away whatever would stand in the way of listing and deleting, now that the programs behind it are gone.
+async fn disarm(api: &Api, baseline: &Inventory, all: &[Resource]) -> Result<()> {
+    let in_the_way = |kind: &&Resource| {
+        kind.group() == barrier::ADMISSION_GROUP || [CRD, "APIService"].contains(&kind.kind.as_str())
+    };
+    let kinds: Vec<Resource> = all.iter().filter(in_the_way).cloned().collect();
+    let mut removed = BTreeSet::new();
+    for item in inventory::list(api, &kinds, "").await?.iter().filter(|item| !baseline.holds(item)) {
+        if item.resource.kind == CRD {
+            if item.object.text("/spec/conversion/strategy") == "Webhook" {
+                let no_converter = json!({ "spec": { "conversion": { "strategy": "None", "webhook": null } } });
+                api.send(Request::patch(item.path(), PatchType::Merge, &no_converter)).await?;
+            }
+        } else if !is_the_servers(item) {
+            delete(api, item).await?;
+            removed.insert(item.resource.kind.clone());
+        }
+    }
+    barrier::admission(api, removed.iter().map(String::as_str)).await
+}
+
+/// The APIService that the server keeps for each CRD, and removes with it.
+fn is_the_servers(item: &Item) -> bool {
+    item.object["metadata"]["labels"].get("kube-aggregator.kubernetes.io/automanaged").is_some()
+}
+
+async fn remove(api: &Api, leftovers: &[Item], job_namespaces: &BTreeSet<String>) -> Result<()> {
+    let of_kind = |kind: &'static str| leftovers.iter().filter(move |item| item.resource.kind == kind);
+    // A namespace that is being deleted takes nothing new, so controllers cannot put back what goes next.
+    for namespace in of_kind("Namespace").filter(|item| !item.object.is_terminating()) {
+        api.send(Request::delete(namespace.path())).await?;
+    }
+    let is_content = |item: &&Item| ![CRD, "Namespace"].contains(&item.resource.kind.as_str()) && !is_the_servers(item);
+    let contents: Vec<&Item> = leftovers.iter().filter(is_content).collect();
+    if !contents.is_empty() {
+        return stream::iter(contents).map(|item| delete(api, item)).buffer_unordered(8).try_collect().await;
+    }
+    // CRDs go last and keep their finalizer: without it, their old objects would come back with the next such CRD.
+    for definition in of_kind(CRD).filter(|item| !item.object.is_terminating()) {
+        api.send(Request::delete(definition.path())).await?;
+    }
+    for namespace in of_kind("Namespace") {
+        api.send(Request::drop_finalizers(namespace.path())).await?;
+        // The controller takes five seconds, and could empty a namesake made meanwhile. A job's own name never returns.
+        if job_namespaces.contains(namespace.object.name()) {
+            api.send(Request::delete(format!("{}/events", namespace.path()))).await?;
+            let finalized =
+                json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": namespace.object.name() } });
+            api.send(Request::replace(format!("{}/finalize", namespace.path()), &finalized)).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn delete(api: &Api, item: &Item) -> Result<()> {
+    api.send(Request::delete_without_grace(item.path())).await?;
+    if !item.object.items("/metadata/finalizers").is_empty() {
+        api.send(Request::drop_finalizers(item.path())).await?;
+    }
+    Ok(())
+}

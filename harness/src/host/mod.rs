@@ -1,0 +1,26 @@
+//! This machine: child processes, private folders and files. Nothing here knows Kubernetes.
+
+pub mod command;
+pub mod files;
+pub mod guardian;
+pub mod machine;
+pub mod scratch;
+pub mod wait;
+
+use ring::rand::{SecureRandom, SystemRandom};
+
+/// Unguessable hexadecimal digits, two for each byte.
+pub fn random_hex(bytes: usize) -> String {
+    let mut random = vec![0; bytes];
+    SystemRandom::new().fill(&mut random).expect("the system gives random numbers");
+    hex(&random)
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A short, stable name for some text.
+pub fn fingerprint(text: &str) -> String {
+    hex(&ring::digest::digest(&ring::digest::SHA256, text.as_bytes()).as_ref()[..8])
+}

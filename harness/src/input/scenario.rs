@@ -1,0 +1,65 @@
+//! Reads a `scenario.yaml`.
+
+use std::path::Path;
+
+use super::fields::Fields;
+use super::node::Node;
+use super::steps::{self, Scope};
+use super::variables::Variables;
+use super::{mask, source, yaml};
+use crate::model::error::Result;
+use crate::model::matrix::{DEFAULT_PROFILE, Matrix};
+use crate::model::range::Range;
+use crate::model::scenario::{Case, Scenario};
+
+const KEYS: [&str; 8] = ["about", "steps", "k8s", "requires", "profiles", "mask", "vars", "cases"];
+
+pub fn read(name: String, file: &Path, matrix: &Matrix) -> Result<Scenario> {
+    let document = yaml::document(&source::read(file)?)?;
+    let fields = Fields::new(&document, &KEYS)?;
+    let mut profiles = fields.each("profiles", |name| name.one_of("profile", &matrix.profile_names()))?;
+    profiles.sort_by_key(|profile| (profile != DEFAULT_PROFILE, profile.clone()));
+    profiles.dedup();
+    if profiles.is_empty() {
+        profiles.push(DEFAULT_PROFILE.to_owned());
+    }
+    Ok(Scenario {
+        name,
+        folder: file.parent().unwrap_or(file).to_owned(),
+        about: fields.or_default("about", Node::string)?.trim().to_owned(),
+        k8s: fields.or_default("k8s", Node::range)?,
+        requires_containers: !fields.each("requires", |need| need.one_of("requirement", &["containers"]))?.is_empty(),
+        masks: fields.each("mask", mask::read)?,
+        cases: cases(&fields, &profiles)?,
+        profiles,
+    })
+}
+
+fn cases(fields: &Fields, profiles: &[String]) -> Result<Vec<Case>> {
+    let steps = fields.require("steps", "steps: [{ apply: manifest.yaml }]")?;
+    let shared = Variables::default().with(fields.get("vars"))?;
+    let declared = fields.or_default("cases", Node::entries)?;
+    let names = declared.iter().map(|(name, _)| name.text()).collect::<Result<Vec<_>>>()?;
+    let profiles: Vec<&str> = profiles.iter().map(String::as_str).collect();
+    let case = |name: Option<String>, k8s: Range, variables: Variables| {
+        let scope = Scope { variables: &variables, case: name.as_deref(), cases: &names, profiles: &profiles };
+        Ok(Case { steps: steps::read(steps, &scope)?, name, k8s })
+    };
+    if declared.is_empty() {
+        return Ok(vec![case(None, Range::default(), shared)?]);
+    }
+    let read = |(name, body): &(Node, Node)| {
+        let fields = Fields::new(body, &["vars", "k8s"])?;
+        case(Some(case_name(name)?), fields.or_default("k8s", Node::range)?, shared.clone().with(fields.get("vars"))?)
+    };
+    declared.iter().map(read).collect()
+}
+
+fn case_name(node: &Node) -> Result<String> {
+    let name = node.text()?;
+    if name.starts_with('@') || name.strip_prefix("helm").is_some_and(|rest| rest.parse::<u32>().is_ok()) {
+        let help = "folders named `@…` hold a profile's snapshots, and `helm<N>` a Helm major's; choose another name";
+        return Err(node.error(format!("a case cannot be named `{name}`")).help(help));
+    }
+    node.folder_name()
+}

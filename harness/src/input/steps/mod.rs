@@ -1,0 +1,135 @@
+//! Reads the steps of one case. A new kind of step is one line of `KINDS`.
+
+mod expect;
+mod objects;
+mod run;
+
+use std::time::Duration;
+
+use super::fields::Fields;
+use super::node::Node;
+use super::variables::Variables;
+use crate::model::error::Result;
+use crate::model::list;
+use crate::model::step::{Action, Step};
+
+/// The case that steps are read for.
+pub struct Scope<'a> {
+    pub variables: &'a Variables,
+    pub case: Option<&'a str>,
+    pub cases: &'a [&'a str],
+    pub profiles: &'a [&'a str],
+}
+
+impl Scope<'_> {
+    /// Whether a step or an expectation, by its `case` key, is for this case.
+    fn includes(&self, fields: &Fields) -> Result<bool> {
+        let named = fields.each("case", |name| name.one_of("case", self.cases))?;
+        Ok(named.is_empty() || named.iter().any(|name| Some(name.as_str()) == self.case))
+    }
+}
+
+/// A step as it is written: the value of its key, and the options beside it.
+struct Written<'a> {
+    value: &'a Node,
+    options: Fields<'a>,
+    scope: &'a Scope<'a>,
+}
+
+struct Kind {
+    key: &'static str,
+    options: &'static [&'static str],
+    read: fn(&Written) -> Result<Action>,
+}
+
+const COMMON_OPTIONS: [&str; 5] = ["id", "k8s", "case", "timeout", "expect"];
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+const KINDS: &[Kind] = &[
+    Kind { key: "apply", options: &["mode", "dry-run", "as"], read: objects::apply },
+    Kind { key: "patch", options: &["type", "subresource", "dry-run", "as"], read: objects::patch },
+    Kind { key: "delete", options: &["dry-run", "as"], read: objects::delete },
+    Kind { key: "get", options: &["subresource", "status"], read: objects::get },
+    Kind { key: "assert", options: &["exact", "count", "for"], read: objects::assert },
+    Kind { key: "absent", options: &["exact", "for"], read: objects::absent },
+    Kind { key: "run", options: &["stdout"], read: run::read },
+];
+
+pub fn read(node: &Node, scope: &Scope) -> Result<Vec<Step>> {
+    let mut steps: Vec<Step> = Vec::new();
+    for item in scope.variables.fill(node)?.list()? {
+        let Some(step) = read_step(item, scope)? else { continue };
+        if let Some(twin) =
+            steps.iter().find(|other| other.id.is_some() && other.id == step.id && other.k8s == step.k8s)
+        {
+            return Err(item.error(format!("the step on line {} has the same `id`", twin.place.line())));
+        }
+        steps.push(step);
+    }
+    if steps.is_empty() {
+        let whose = scope.case.map_or("this scenario".to_owned(), |case| format!("the case `{case}`"));
+        return Err(node.error(format!("{whose} has no steps")).help("add one, such as `- apply: manifest.yaml`"));
+    }
+    Ok(steps)
+}
+
+fn read_step(node: &Node, scope: &Scope) -> Result<Option<Step>> {
+    let (kind, value) = kind_of(node)?;
+    let options = Fields::new(node, &[&[kind.key], kind.options, &COMMON_OPTIONS].concat())?;
+    if !scope.includes(&options)? {
+        return Ok(None);
+    }
+    let written = Written { value, options, scope };
+    let action = (kind.read)(&written)?;
+    let options = &written.options;
+    Ok(Some(Step {
+        title: title(kind, &written),
+        place: node.place.clone(),
+        id: options.optional("id", Node::string)?,
+        k8s: options.or_default("k8s", Node::range)?,
+        timeout: options.optional("timeout", Node::duration)?.unwrap_or(DEFAULT_TIMEOUT),
+        expect: options.each("expect", |item| expect::read(item, scope))?.into_iter().flatten().collect(),
+        action,
+    }))
+}
+
+fn kind_of(node: &Node) -> Result<(&'static Kind, &Node)> {
+    let keys: Vec<&str> = KINDS.iter().map(|kind| kind.key).collect();
+    let entries = node.entries().map_err(|error| error.help("a step is a map, such as `- apply: manifest.yaml`"))?;
+    let mut found = KINDS.iter().filter_map(|kind| Some((kind, node.get(kind.key)?)));
+    match (found.next(), found.next()) {
+        (Some(only), None) => Ok(only),
+        (Some((first, _)), Some((second, _))) => {
+            let cause = format!("this step is both `{}` and `{}`", first.key, second.key);
+            Err(node.error(cause).help("start each step with its own `-`"))
+        }
+        (None, _) => {
+            let is_option =
+                |key: &str| COMMON_OPTIONS.contains(&key) || KINDS.iter().any(|kind| kind.options.contains(&key));
+            for (key, _) in entries.iter().filter(|(key, _)| !key.text().is_ok_and(is_option)) {
+                key.one_of("step", &keys)?;
+            }
+            let help = format!(
+                "a step has one of {}; its options stand beside that key, with no `-` of their own",
+                list(keys)
+            );
+            Err(node.error("this step does nothing").help(help))
+        }
+    }
+}
+
+/// The step's key, the file or command that it names, and its options.
+fn title(kind: &Kind, step: &Written) -> String {
+    let words = step.value.each(Node::string).unwrap_or_default().join(" ");
+    let mut lines = words.trim().lines();
+    let mut title = format!("{} {}", kind.key, lines.next().unwrap_or_default()).trim_end().to_owned();
+    if lines.next().is_some() {
+        title.push_str(" ...");
+    }
+    let option = |key: &&str| match step.options.get(key)? {
+        value if value.boolean().is_ok() => value.boolean().ok()?.then(|| (*key).to_owned()),
+        value => Some(format!("{key}: {}", value.text().ok()?)),
+    };
+    let options = list(kind.options.iter().filter_map(option));
+    if options.is_empty() { title } else { format!("{title} ({options})") }
+}

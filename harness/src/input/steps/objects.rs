@@ -1,0 +1,96 @@
+//! Reads the steps that write, read and wait for objects.
+
+use serde_json::{Value, json};
+
+use super::Written;
+use crate::input::fields::Fields;
+use crate::input::manifest::{self, Naming};
+use crate::input::node::Node;
+use crate::model::error::Result;
+use crate::model::object::Json;
+use crate::model::step::{Action, ApplyMode, Assert, Get, Patch, Write};
+
+pub fn apply(step: &Written) -> Result<Action> {
+    let mode = step.options.optional("mode", apply_mode)?.unwrap_or(ApplyMode::Client);
+    let naming = if mode == ApplyMode::Create { Naming::OrGenerated } else { Naming::Required };
+    Ok(Action::Apply(write(step, naming)?, mode))
+}
+
+pub fn apply_mode(node: &Node) -> Result<ApplyMode> {
+    node.choice("mode", &[("client", ApplyMode::Client), ("server", ApplyMode::Server), ("create", ApplyMode::Create)])
+}
+
+pub fn patch(step: &Written) -> Result<Action> {
+    let patch = Patch {
+        strategic: step
+            .options
+            .or_default("type", |node| node.choice("type", &[("merge", false), ("strategic", true)]))?,
+        subresource: step.options.optional("subresource", Node::string)?,
+    };
+    Ok(Action::Patch(write(step, Naming::Required)?, patch))
+}
+
+pub fn delete(step: &Written) -> Result<Action> {
+    Ok(Action::Delete(write(step, Naming::Required)?))
+}
+
+fn write(step: &Written, naming: Naming) -> Result<Write> {
+    Ok(Write {
+        objects: objects(step, naming)?,
+        dry_run: step.options.flag("dry-run")?,
+        account: step.options.optional("as", account)?,
+    })
+}
+
+fn account(node: &Node) -> Result<String> {
+    let name = node.text()?;
+    if name.is_empty() || name.matches('/').count() > 1 || !name.chars().all(|c| c.is_ascii_graphic() && c != ':') {
+        return Err(node.wrong_type("a ServiceAccount, as NAME or NAMESPACE/NAME"));
+    }
+    Ok(name.to_owned())
+}
+
+/// A step's objects. One may also be named in the short way of `get`, with `name` beside `kind`.
+fn objects(step: &Written, naming: Naming) -> Result<Vec<Value>> {
+    if step.value.get("name").is_some() && step.value.get("metadata").is_none() {
+        return Ok(vec![reference(step.value)?]);
+    }
+    manifest::of_step(step.value, step.scope.variables, naming)
+}
+
+fn reference(node: &Node) -> Result<Value> {
+    let fields = Fields::new(node, &["apiVersion", "kind", "name", "namespace"])?;
+    let text = |key: &str| fields.require(key, "{ apiVersion: v1, kind: ConfigMap, name: web }")?.text();
+    let mut object =
+        json!({ "apiVersion": text("apiVersion")?, "kind": text("kind")?, "metadata": { "name": text("name")? } });
+    if let Some(namespace) = fields.optional("namespace", Node::text)? {
+        object.set(&["metadata", "namespace"], namespace);
+    }
+    Ok(object)
+}
+
+pub fn get(step: &Written) -> Result<Action> {
+    let is_short = step.value.is_map() && step.value.get("metadata").is_none();
+    Ok(Action::Get(Get {
+        objects: if is_short { vec![reference(step.value)?] } else { objects(step, Naming::Required)? },
+        subresource: step.options.optional("subresource", Node::string)?,
+        status: step.options.flag("status")?,
+    }))
+}
+
+pub fn assert(step: &Written) -> Result<Action> {
+    search(step, step.options.optional("count", Node::count)?)
+}
+
+pub fn absent(step: &Written) -> Result<Action> {
+    search(step, Some(0))
+}
+
+fn search(step: &Written, count: Option<usize>) -> Result<Action> {
+    Ok(Action::Assert(Assert {
+        patterns: objects(step, Naming::Optional)?,
+        exact: step.options.flag("exact")?,
+        count,
+        hold: step.options.or_default("for", Node::duration)?,
+    }))
+}

@@ -1,0 +1,31 @@
+//! Holds a step's record against its `expect`.
+
+use super::transcript::Record;
+use crate::model::expectation::{Claim, Expectation, Topic};
+
+/// Why the expectation is not met, if it is not.
+pub fn unmet(expectation: &Expectation, record: &Record) -> Option<String> {
+    let claim = expectation.claims.iter().find(|claim| happened(claim, record) != claim.wanted)?;
+    let wish = match (claim.topic, claim.wanted) {
+        (Topic::Accepted, true) => "the step to be accepted",
+        (Topic::Accepted, false) | (Topic::Rejected, true) => "a rejection",
+        (Topic::Rejected, false) => "no rejection",
+        (Topic::Warning, true) => "a warning",
+        (Topic::Warning, false) => "no warning",
+        (Topic::Dropped, true) => "a dropped field",
+        (Topic::Dropped, false) => "no dropped field",
+        (Topic::Called, true) => "a webhook call",
+        (Topic::Called, false) => "no webhook call",
+    };
+    let text = if claim.text.is_empty() { String::new() } else { format!(" with `{}`", claim.text) };
+    Some(format!("{}: expected {wish}{text}", expectation.place))
+}
+
+fn happened(claim: &Claim, record: &Record) -> bool {
+    let any = |topic: Topic, text: &str| record.facts.iter().any(|fact| fact.0 == topic && fact.1.contains(text));
+    match claim.topic {
+        // With no text to pick an object, all of the step's objects are meant.
+        Topic::Accepted if claim.text.is_empty() => !any(Topic::Rejected, ""),
+        topic => any(topic, &claim.text),
+    }
+}

@@ -1,0 +1,211 @@
+//! Hides what differs from run to run, and what must not be shown.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use regex::{NoExpand, Regex};
+use serde_json::Value;
+
+use crate::model::mask::MaskRule;
+use crate::model::object::Json;
+use crate::model::observation::{Answer, Observation};
+use crate::model::path::FieldPath;
+
+const SECRET: &str = "[secret]";
+const MASKED: &str = "[masked]";
+/// A shorter Secret value is hidden in its Secret only: elsewhere it cannot be told from ordinary words.
+const SHORTEST_TRACED_SECRET: usize = 6;
+
+fn compile(patterns: &[(&str, &'static str)]) -> Vec<(Regex, &'static str)> {
+    let compile = |pattern: &str| Regex::new(pattern).expect("a built-in pattern is valid");
+    patterns.iter().map(|(pattern, mask)| (compile(pattern), *mask)).collect()
+}
+
+static ANYWHERE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+    compile(&[
+        (r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)-----END [A-Z ]+-----\n?", SECRET),
+        (r"-----BEGIN [A-Z ]+-----(?s:.*?)-----END [A-Z ]+-----\n?", "[certificate]"),
+        (r"LS0tLS1CRUdJTi[A-Za-z0-9+/=]+", "[certificate]"),
+        (r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]+\.[A-Za-z0-9_-]+", SECRET),
+        (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "[uid]"),
+        (r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})?", "[time]"),
+        (r"\(0x[0-9a-f]{6,}\)", "([pointer])"),
+        // Kubernetes makes random suffixes without vowels, and template hashes from ten of those characters.
+        (r"(kube-api-access|-token)-[bcdfghj-np-tv-xz24-9]{5}(?-u:\b)", "$1-[generated]"),
+        (r"-[4-9bcdf]{6,10}-[bcdfghj-np-tv-xz24-9]{5}(?-u:\b)", "-[generated]"),
+    ])
+});
+
+static IN_MESSAGES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
+    compile(&[
+        (r"(?-u:\b)[0-9]{1,3}(\.[0-9]{1,3}){3}(:[0-9]+)?(?-u:\b)", "[address]"),
+        // Servers before 1.23 quote the bytes around a value of the wrong type, which may be part of a secret.
+        (r", error found in #[0-9]+ byte of .*", ""),
+    ])
+});
+
+pub struct Masker {
+    rules: Vec<MaskRule>,
+    /// Exact texts and what stands for each.
+    literals: BTreeMap<String, String>,
+}
+
+impl Masker {
+    pub fn new(rules: impl IntoIterator<Item = MaskRule>, particulars: Vec<(String, String)>) -> Self {
+        Self { rules: rules.into_iter().collect(), literals: particulars.into_iter().collect() }
+    }
+
+    /// Notes the Secret values and generated names in an observation, to hide them wherever they turn up from now on.
+    pub fn learn_from(&mut self, observation: &Observation) {
+        let answered = observation.exchanges.iter().filter_map(|exchange| match &exchange.answer {
+            Answer::Written(written) => Some(&written.stored),
+            Answer::Read { object, .. } => Some(object),
+            _ => None,
+        });
+        let misses = observation.searches.iter().filter_map(|search| search.miss.as_ref());
+        let found = misses.flat_map(|miss| miss.matching.iter().chain(&miss.closest));
+        observation.related.iter().chain(answered).chain(found).for_each(|object| self.learn(object));
+    }
+
+    fn learn(&mut self, object: &Value) {
+        let prefix = object.text("/metadata/generateName");
+        let template_hash = object.text("/metadata/labels/pod-template-hash");
+        if !template_hash.is_empty() {
+            self.literals.insert(template_hash.to_owned(), "[hash]".to_owned());
+        }
+        // A StatefulSet's pods have a prefix too, but their ordinals are no accident.
+        if !prefix.is_empty() && object.name().len() == prefix.len().min(58) + 5 {
+            let stem = prefix.strip_suffix(&format!("{template_hash}-")).filter(|_| !template_hash.is_empty());
+            self.literals.insert(object.name().to_owned(), format!("{}[generated]", stem.unwrap_or(prefix)));
+        }
+        if object["kind"] != "Secret" {
+            return;
+        }
+        let decode = |value: &Value| String::from_utf8(BASE64_STANDARD.decode(value.text("")).ok()?).ok();
+        let plain =
+            object.entries("/stringData").map(|(_, value)| value.as_str().map_or(value.to_string(), str::to_owned));
+        for value in object.entries("/data").filter_map(|(_, value)| decode(value)).chain(plain) {
+            // An account's token Secret holds the name of its namespace, and a certificate is public.
+            if value.trim().len() < SHORTEST_TRACED_SECRET
+                || self.literals.contains_key(&value)
+                || value.starts_with("-----BEGIN CERT")
+            {
+                continue;
+            }
+            let quoted = Value::from(value.as_str()).to_string();
+            for spelling in
+                [BASE64_STANDARD.encode(&value), quoted[1..quoted.len() - 1].to_owned(), value.trim().to_owned()]
+            {
+                self.literals.entry(spelling).or_insert_with(|| SECRET.to_owned());
+            }
+        }
+    }
+
+    /// Text of the user's own making, in which an address is theirs and stays.
+    pub fn text(&self, text: &str) -> String {
+        let mut present: Vec<(&String, &String)> =
+            self.literals.iter().filter(|(literal, _)| text.contains(*literal)).collect();
+        present.sort_by_key(|(literal, _)| std::cmp::Reverse(literal.len()));
+        let text = present.iter().fold(text.to_owned(), |text, (literal, mask)| text.replace(*literal, mask));
+        self.rules.iter().fold(replace_all(text, &ANYWHERE), |text, rule| match rule {
+            MaskRule::Text(regex) => regex.replace_all(&text, NoExpand(MASKED)).into_owned(),
+            MaskRule::Path(_) => text,
+        })
+    }
+
+    /// The words of a server or a program.
+    pub fn message(&self, text: &str) -> String {
+        replace_all(self.text(text), &IN_MESSAGES)
+    }
+
+    /// A value from the place `path` in an object of this kind, with its keys sorted.
+    pub fn value(&self, kind: &str, path: &FieldPath, value: &Value) -> Value {
+        if self.rules.iter().any(|rule| matches!(rule, MaskRule::Path(pattern) if pattern.covers(path))) {
+            return MASKED.into();
+        }
+        match value {
+            Value::Array(items) => {
+                items.iter().enumerate().map(|(at, item)| self.value(kind, &path.index(at), item)).collect()
+            }
+            Value::Object(fields) => {
+                let masked =
+                    fields.iter().map(|(key, value)| (self.text(key), self.value(kind, &path.key(key), value)));
+                masked.collect::<BTreeMap<_, _>>().into_iter().collect()
+            }
+            _ => match (by_place(kind, path, value), value) {
+                (Some(mask), _) => mask.into(),
+                (None, Value::String(text)) if path.keys().next() == Some("status") => self.message(text).into(),
+                (None, Value::String(text)) => self.text(text).into(),
+                (None, other) => other.clone(),
+            },
+        }
+    }
+
+    pub fn object(&self, kind: &str, object: &Value) -> Value {
+        self.value(kind, &FieldPath::default(), object)
+    }
+}
+
+fn replace_all(text: String, patterns: &[(Regex, &str)]) -> String {
+    patterns.iter().fold(text, |text, (regex, mask)| regex.replace_all(&text, *mask).into_owned())
+}
+
+/// What is secret, or handed out by the cluster, because of the field that it stands in.
+fn by_place(kind: &str, path: &FieldPath, value: &Value) -> Option<&'static str> {
+    match (kind, path.keys().next()?, path.keys().next_back()?) {
+        ("Secret", "data" | "stringData", _) => Some(SECRET),
+        ("Service", "spec", "clusterIP" | "clusterIPs") if *value != "None" && *value != "" => Some("[address]"),
+        ("Service", "spec", "nodePort" | "healthCheckNodePort") => Some("[port]"),
+        ("Endpoints" | "EndpointSlice", _, "ip" | "addresses") => Some("[address]"),
+        ("Pod" | "Endpoints" | "EndpointSlice", _, "nodeName") => Some("[node]"),
+        ("Pod", "status", "containerID" | "imageID") => Some("[id]"),
+        (_, _, "resourceVersion") => Some("[version]"),
+        (_, _, "pod-template-hash" | "controller-revision-hash") => Some("[hash]"),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::mask::PathPattern;
+    use serde_json::json;
+
+    #[test]
+    fn a_secrets_values_are_hidden_wherever_they_turn_up() {
+        let secret = json!({"kind": "Secret", "stringData": {"a": "hunter\"22", "pin": "42"}});
+        let mut masker = Masker::new([], Vec::new());
+        masker.learn(&secret);
+        assert_eq!(masker.object("Secret", &secret)["stringData"], json!({"a": SECRET, "pin": SECRET}));
+        assert_eq!(masker.message(r#"hunter"22, hunter\"22, aHVudGVyIjIy"#), "[secret], [secret], [secret]");
+    }
+
+    #[test]
+    fn what_the_cluster_hands_out_is_hidden_and_the_users_own_words_stay() {
+        let masker = Masker::new([], Vec::new());
+        assert_eq!(
+            masker.text("web-5d59d67564-x7k2p kube-api-access-9zq4b"),
+            "web-[generated] kube-api-access-[generated]"
+        );
+        assert_eq!(masker.text("web-https 10.0.0.0/8"), "web-https 10.0.0.0/8");
+        let service = json!({"spec": {"clusterIP": "10.96.4.2", "clusterIPs": ["None"]}});
+        assert_eq!(
+            masker.object("Service", &service),
+            json!({"spec": {"clusterIP": "[address]", "clusterIPs": ["None"]}})
+        );
+    }
+
+    #[test]
+    fn a_users_masks_cover_paths_and_text() {
+        let path = |pattern| MaskRule::Path(PathPattern::new(pattern).unwrap());
+        let rules = [
+            path("metadata.annotations.checksum/*"),
+            path("l[*].v"),
+            MaskRule::Text(Regex::new(r"build-\d+").unwrap()),
+        ];
+        let object = json!({"metadata": {"annotations": {"checksum/a.b": "1", "c": "build-7!"}}, "l": [{"v": {"w": 1}, "vv": 2}]});
+        let masked = json!({"metadata": {"annotations": {"checksum/a.b": MASKED, "c": "[masked]!"}}, "l": [{"v": MASKED, "vv": 2}]});
+        assert_eq!(Masker::new(rules, Vec::new()).object("X", &object), masked);
+    }
+}

@@ -1,0 +1,90 @@
+//! Explains a step that failed by itself: an assertion that did not hold, or a program that did not succeed.
+
+use serde_json::Value;
+
+use super::Failure;
+use super::mask::Masker;
+use super::transcript::yaml;
+use crate::model::compare;
+use crate::model::object::Json;
+use crate::model::observation::{Miss, Observation, ProgramRun, Search};
+use crate::model::step::Step;
+use crate::model::{counted, last_lines, list, subset};
+
+pub fn failure(step: &Step, observation: &Observation, masker: &Masker) -> Option<Failure> {
+    let missed = observation
+        .searches
+        .iter()
+        .find_map(|search| Some(search_failure(step, search, search.miss.as_ref()?, masker)));
+    let failed = observation.program.as_ref().filter(|program| !program.end.is_success());
+    missed.or_else(|| failed.map(|program| program_failure(step, program, masker)))
+}
+
+fn program_failure(step: &Step, program: &ProgramRun, masker: &Masker) -> Failure {
+    let streams = [("stdout", &program.stdout), ("stderr", &program.stderr)]
+        .into_iter()
+        .filter(|(_, text)| !text.trim().is_empty());
+    let details: Vec<String> =
+        streams.map(|(name, text)| format!("{name}:\n{}", last_lines(&masker.text(text)))).collect();
+    Failure {
+        reason: format!("{}: `{}` {}", step.place, masker.text(&step.title), program.end),
+        details: details.join("\n"),
+        diff: None,
+    }
+}
+
+fn search_failure(step: &Step, search: &Search, miss: &Miss, masker: &Masker) -> Failure {
+    let target = &search.target;
+    let found = miss.matching.len();
+    let cause = match (search.count, &miss.unreadable) {
+        _ if !search.served => format!("{target} is not served"),
+        (_, Some(refusal)) => format!("{target} cannot be read: {}", refusal.message),
+        (Some(0), _) => format!("{target} is still there"),
+        (Some(count), _) => format!("{target} has {}, not {count}", counted(found, "matching object")),
+        (None, _) => format!("nothing matches {target}"),
+    };
+    let when = if miss.did_not_last {
+        "it held at first, but did not last".to_owned()
+    } else {
+        format!("waited {}", humantime::format_duration(step.timeout))
+    };
+    let mut details = Vec::new();
+    if found > 0 {
+        details.push(format!("matching: {}", list(miss.matching.iter().map(Json::name))));
+    }
+    let wants_more = search.count.is_none_or(|count| found < count);
+    let closest = miss.closest.as_ref().filter(|_| wants_more);
+    if wants_more && closest.is_none() && search.served {
+        details.push(format!("there is no {}{}", if found > 0 { "other " } else { "" }, target.kind));
+    }
+    let diff = closest.and_then(|closest| against(search, closest, masker, &mut details));
+    if !miss.events.is_empty() {
+        details.push("events:".to_owned());
+        details.extend(miss.events.iter().map(event_line));
+    }
+    Failure {
+        reason: masker.text(&format!("{}: {cause} ({when})", step.place)),
+        details: masker.text(&details.join("\n")),
+        diff,
+    }
+}
+
+/// The diff from the pattern to the closest object. A difference that masks hide is named in the details.
+fn against(search: &Search, closest: &Value, masker: &Masker, details: &mut Vec<String>) -> Option<String> {
+    let kind = &search.target.kind;
+    let actual = subset::project(&search.pattern, closest, search.exact);
+    let (wanted_text, actual_text) = (yaml(&masker.object(kind, &search.pattern)), yaml(&masker.object(kind, &actual)));
+    let name = masker.text(&format!("{kind}/{}, the closest", closest.name()));
+    if wanted_text == actual_text {
+        let paths = compare::changes(&search.pattern, &actual).into_iter().map(|change| change.path);
+        details.push(format!("{name}, differs in a masked value: {}", list(paths)));
+        return None;
+    }
+    Some(super::diff(("asserted", &wanted_text), (&name, &actual_text)))
+}
+
+fn event_line(event: &Value) -> String {
+    let [level, reason, kind, name, message] =
+        ["/type", "/reason", "/involvedObject/kind", "/involvedObject/name", "/message"].map(|field| event.text(field));
+    format!("  {level} {reason} {kind}/{name}: {message}")
+}

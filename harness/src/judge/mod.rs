@@ -1,0 +1,55 @@
+//! Turns raw observations into masked text and verdicts. Nothing here does I/O.
+
+mod essence;
+mod expect;
+mod mask;
+mod miss;
+mod transcript;
+
+pub use mask::Masker;
+
+use crate::model::expectation::Expectation;
+use crate::model::observation::Observation;
+use crate::model::step::Step;
+
+/// Why a scenario cannot go on, whatever its snapshot says.
+pub struct Failure {
+    pub reason: String,
+    pub details: String,
+    pub diff: Option<String>,
+}
+
+/// The step's part of the transcript, or the way in which it failed.
+pub fn step<'a>(
+    step: &Step,
+    expectations: impl IntoIterator<Item = &'a Expectation>,
+    observation: &Observation,
+    masker: &mut Masker,
+) -> Result<String, Failure> {
+    masker.learn_from(observation);
+    if let Some(failure) = miss::failure(step, observation, masker) {
+        return Err(failure);
+    }
+    let record = transcript::Record::of(step, observation, masker);
+    match expectations.into_iter().find_map(|expectation| expect::unmet(expectation, &record)) {
+        Some(reason) => Err(Failure { reason, details: record.text, diff: None }),
+        None => Ok(record.text),
+    }
+}
+
+/// A unified diff. Each hunk is headed by the step that it lies in.
+pub fn diff((old_name, old): (&str, &str), (new_name, new): (&str, &str)) -> String {
+    let [old, new] = [old, new].map(|text| text.lines().flat_map(|line| [line, "\n"]).collect::<String>());
+    let lines = similar::TextDiff::from_lines(&old, &new);
+    let old_lines: Vec<&str> = old.lines().collect();
+    let mut text = format!("--- {old_name}\n+++ {new_name}\n");
+    for hunk in lines.unified_diff().iter_hunks() {
+        let first_change = hunk.ops().iter().find(|op| op.tag() != similar::DiffTag::Equal);
+        let above = &old_lines[..first_change.map_or(0, |op| op.old_range().start).min(old_lines.len())];
+        let heading = above.iter().rfind(|line| line.starts_with("# "));
+        text += format!("{} {}", hunk.header(), heading.unwrap_or(&"")).trim_end();
+        text.push('\n');
+        text.extend(hunk.iter_changes().map(|change| format!("{}{}", change.tag(), change.value())));
+    }
+    text
+}

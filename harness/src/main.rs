@@ -1,0 +1,5 @@
+//! The `kubecompat` command.
+
+fn main() -> std::process::ExitCode {
+    kubecompat::command_line()
+}

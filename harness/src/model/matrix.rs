@@ -1,0 +1,78 @@
+//! What `matrix.toml` says: which clusters there are, and how each is set up.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::mask::MaskRule;
+use super::outcome::Backend;
+use super::range::Range;
+use super::version::{Helm, K8s, Minor};
+
+pub const DEFAULT_PROFILE: &str = "default";
+
+#[derive(Clone, Debug)]
+pub struct Matrix {
+    /// In rising order. Empty only where there is no file.
+    pub k8s: Vec<K8s>,
+    pub helm: Vec<Helm>,
+    pub scenarios: PathBuf,
+    pub snapshots: PathBuf,
+    pub masks: Vec<MaskRule>,
+    pub versions: BTreeMap<Minor, Settings>,
+    pub profiles: BTreeMap<String, Profile>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    pub k8s: Range,
+    pub settings: Settings,
+}
+
+/// The keys of a `[version."…"]` or a `[profile.…]` table.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Settings {
+    pub feature_gates: BTreeMap<String, bool>,
+    /// By name, without dashes in front.
+    pub apiserver_flags: BTreeMap<String, String>,
+    pub kind_image: Option<String>,
+    pub kind_config: Option<PathBuf>,
+    pub continue_on_error: Option<bool>,
+}
+
+/// All that makes one cluster differ from another. Jobs with equal specs can share one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Spec {
+    pub backend: Backend,
+    pub k8s: K8s,
+    pub settings: Settings,
+}
+
+impl Settings {
+    fn under(mut self, upper: Self) -> Self {
+        self.feature_gates.extend(upper.feature_gates);
+        self.apiserver_flags.extend(upper.apiserver_flags);
+        Self {
+            kind_image: upper.kind_image.or(self.kind_image),
+            kind_config: upper.kind_config.or(self.kind_config),
+            continue_on_error: upper.continue_on_error.or(self.continue_on_error),
+            ..self
+        }
+    }
+}
+
+impl Matrix {
+    /// A profile's settings, laid over those of the version.
+    pub fn settings(&self, minor: Minor, profile: &str) -> Settings {
+        let version = self.versions.get(&minor).cloned().unwrap_or_default();
+        version.under(self.profiles.get(profile).map(|profile| profile.settings.clone()).unwrap_or_default())
+    }
+
+    pub fn profile_names(&self) -> Vec<&str> {
+        let named = self.profiles.keys().map(String::as_str).filter(|name| *name != DEFAULT_PROFILE);
+        [DEFAULT_PROFILE].into_iter().chain(named).collect()
+    }
+
+    pub fn profile_range(&self, profile: &str) -> Range {
+        self.profiles.get(profile).map(|profile| profile.k8s.clone()).unwrap_or_default()
+    }
+}

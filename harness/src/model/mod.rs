@@ -1,0 +1,78 @@
+//! The words that every other part speaks in. Nothing here does I/O or knows tokio or kube.
+
+pub mod compare;
+pub mod error;
+pub mod event;
+pub mod expectation;
+pub mod mask;
+pub mod matrix;
+pub mod object;
+pub mod observation;
+pub mod outcome;
+pub mod path;
+pub mod quantity;
+pub mod range;
+pub mod releases;
+pub mod scenario;
+pub mod snapshot;
+pub mod step;
+pub mod subset;
+pub mod variables;
+pub mod version;
+
+/// Joins items for a message.
+pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// `1 version`, `2 versions`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The end of a program's output, short enough for a message.
+pub fn last_lines(text: &str) -> String {
+    let mut lines: Vec<&str> =
+        text.trim_end().lines().rev().take(20).map(|line| &line[..line.floor_char_boundary(500)]).collect();
+    lines.reverse();
+    lines.join("\n")
+}
+
+/// The next step after a word that is not among the known ones.
+pub fn suggest(word: &str, known: &[&str]) -> String {
+    let plain = |text: &str| text.to_lowercase().replace(['-', '_'], "");
+    let distance = |candidate: &str| strsim::damerau_levenshtein(&plain(word), &plain(candidate));
+    match known.iter().min_by_key(|candidate| distance(candidate)) {
+        Some(best) if distance(best) <= (best.len() / 3).max(1) => format!("did you mean `{best}`?"),
+        Some(_) => format!("use one of {}", list(known.iter().map(|word| format!("`{word}`")))),
+        None => "none is defined".to_owned(),
+    }
+}
+
+/// Implements serde for a type through its `Display` and `FromStr`.
+macro_rules! serde_as_text {
+    ($type:ty) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use serde_as_text;
+
+/// Locks a mutex whose data stays sound if a holder panicked.
+pub trait Locked<T> {
+    fn locked(&self) -> std::sync::MutexGuard<'_, T>;
+}
+
+impl<T> Locked<T> for std::sync::Mutex<T> {
+    fn locked(&self) -> std::sync::MutexGuard<'_, T> {
+        self.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+}

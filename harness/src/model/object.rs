@@ -1,0 +1,109 @@
+//! Kubernetes objects, kept as the JSON that is sent and received so that no field is lost on the way.
+
+use std::fmt::{self, Display};
+
+use serde_json::Value;
+
+/// The annotation in which a client-side apply keeps what it sent.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Names an object, or with no name a kind.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectRef {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+}
+
+impl ObjectRef {
+    pub fn of(object: &Value) -> Self {
+        let named = |pointer: &str| Some(object.text(pointer).to_owned()).filter(|text| !text.is_empty());
+        Self {
+            api_version: object.text("/apiVersion").to_owned(),
+            kind: object.text("/kind").to_owned(),
+            namespace: named("/metadata/namespace"),
+            name: named("/metadata/name"),
+        }
+    }
+
+    /// The API group; empty for the core one.
+    pub fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+}
+
+impl Display for ObjectRef {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} {}", self.api_version, self.kind)?;
+        self.name.iter().try_for_each(|name| write!(f, "/{name}"))?;
+        self.namespace.iter().try_for_each(|namespace| write!(f, " in {namespace}"))
+    }
+}
+
+/// Reads and edits JSON by pointer, where a missing field counts as an empty one.
+pub trait Json {
+    fn text(&self, pointer: &str) -> &str;
+    fn items(&self, pointer: &str) -> &[Value];
+    fn entries(&self, pointer: &str) -> impl Iterator<Item = (&String, &Value)>;
+    fn remove(&mut self, parent: &str, key: &str) -> Option<Value>;
+    /// Sets a field, and makes the maps above it. A value of another type in the way is left as it is.
+    fn set(&mut self, keys: &[&str], value: impl Into<Value>);
+
+    fn name(&self) -> &str {
+        self.text("/metadata/name")
+    }
+
+    fn namespace(&self) -> &str {
+        self.text("/metadata/namespace")
+    }
+
+    fn has_condition(&self, condition: &str) -> bool {
+        self.items("/status/conditions").iter().any(|c| c["type"] == condition && c["status"] == "True")
+    }
+
+    fn is_terminating(&self) -> bool {
+        !self.text("/metadata/deletionTimestamp").is_empty()
+    }
+}
+
+impl Json for Value {
+    fn text(&self, pointer: &str) -> &str {
+        self.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    fn items(&self, pointer: &str) -> &[Value] {
+        self.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    }
+
+    fn entries(&self, pointer: &str) -> impl Iterator<Item = (&String, &Value)> {
+        self.pointer(pointer).and_then(Value::as_object).into_iter().flatten()
+    }
+
+    fn remove(&mut self, parent: &str, key: &str) -> Option<Value> {
+        self.pointer_mut(parent)?.as_object_mut()?.shift_remove(key)
+    }
+
+    fn set(&mut self, keys: &[&str], value: impl Into<Value>) {
+        match keys {
+            [] => *self = value.into(),
+            [key, rest @ ..] if self.is_null() || self.is_object() => self[*key].set(rest, value),
+            _ => {}
+        }
+    }
+}
+
+/// Whether a value says nothing: null, or a map or list of nothing.
+pub fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.values().all(is_blank),
+        _ => false,
+    }
+}
+
+/// Whether Go leaves a value out when it writes an optional field.
+pub fn is_zero(value: &Value) -> bool {
+    *value == false || *value == "" || value.as_f64() == Some(0.0)
+}

@@ -1,0 +1,108 @@
+//! What a step saw, raw. These types hold real Secrets, so they can be neither serialised nor printed: the only way
+//! out is a masked transcript.
+
+use serde_json::Value;
+
+use super::object::ObjectRef;
+use super::path::FieldPath;
+
+#[derive(Default)]
+pub struct Observation {
+    pub exchanges: Vec<Exchange>,
+    pub searches: Vec<Search>,
+    pub program: Option<ProgramRun>,
+    /// Objects whose secret values or generated names may show up in what else was seen.
+    pub related: Vec<Value>,
+}
+
+/// One request about one object, and the server's answer.
+pub struct Exchange {
+    /// Has a namespace only where that is not the job's own.
+    pub target: ObjectRef,
+    pub warnings: Vec<String>,
+    pub answer: Answer,
+}
+
+pub enum Answer {
+    NotServed,
+    Refused(Refusal),
+    Written(Written),
+    Deleted,
+    Read { object: Value, with_status: bool },
+}
+
+pub struct Written {
+    pub sent: Value,
+    /// The object as it was, where there was one.
+    pub before: Option<Value>,
+    pub stored: Value,
+    /// Fields sent with a zero value that the server does not keep with another value either.
+    pub unknown_zeroes: Vec<FieldPath>,
+    /// Whether `status` was the thing written.
+    pub with_status: bool,
+}
+
+pub struct Refusal {
+    pub code: u16,
+    pub reason: String,
+    pub message: String,
+    pub causes: Vec<Cause>,
+}
+
+pub struct Cause {
+    pub field: String,
+    pub message: String,
+}
+
+/// The end of a wait for objects that match a pattern.
+pub struct Search {
+    pub target: ObjectRef,
+    pub pattern: Value,
+    pub exact: bool,
+    pub count: Option<usize>,
+    pub served: bool,
+    pub miss: Option<Miss>,
+}
+
+pub struct Miss {
+    /// The search held at first, and stopped holding within its `for`.
+    pub did_not_last: bool,
+    /// Why the objects could not be listed.
+    pub unreadable: Option<Refusal>,
+    pub matching: Vec<Value>,
+    /// The object that comes nearest to the pattern, of those that do not match it.
+    pub closest: Option<Value>,
+    pub events: Vec<Value>,
+}
+
+pub struct ProgramRun {
+    pub end: ProgramEnd,
+    pub stdout: String,
+    pub stderr: String,
+    pub record_stdout: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum ProgramEnd {
+    Exited(i32),
+    Signalled(i32),
+    NotStarted(String),
+    TimedOut,
+}
+
+impl ProgramEnd {
+    pub fn is_success(&self) -> bool {
+        *self == Self::Exited(0)
+    }
+}
+
+impl std::fmt::Display for ProgramEnd {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Exited(code) => write!(f, "exited with {code}"),
+            Self::Signalled(signal) => write!(f, "was ended by signal {signal}"),
+            Self::NotStarted(cause) => write!(f, "could not be started: {cause}"),
+            Self::TimedOut => f.write_str("did not end in time"),
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! A scenario, read and checked, with each case's variables filled in.
+
+use std::path::PathBuf;
+
+use super::mask::MaskRule;
+use super::range::Range;
+use super::step::Step;
+
+#[derive(Debug)]
+pub struct Scenario {
+    /// The path of its folder below the scenarios, with `/` between the parts.
+    pub name: String,
+    pub folder: PathBuf,
+    pub about: String,
+    pub k8s: Range,
+    pub requires_containers: bool,
+    pub profiles: Vec<String>,
+    pub masks: Vec<MaskRule>,
+    /// Never empty: a scenario without `cases` has one with no name.
+    pub cases: Vec<Case>,
+}
+
+#[derive(Debug)]
+pub struct Case {
+    pub name: Option<String>,
+    pub k8s: Range,
+    pub steps: Vec<Step>,
+}

@@ -1,0 +1,79 @@
+//! The steps of a scenario.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::error::Place;
+use super::expectation::Expectation;
+use super::range::Range;
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    /// The step's heading in a transcript, such as `apply hpa.yaml (dry-run)`.
+    pub title: String,
+    pub place: Place,
+    pub id: Option<String>,
+    pub k8s: Range,
+    pub timeout: Duration,
+    pub expect: Vec<Expectation>,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    Apply(Write, ApplyMode),
+    Patch(Write, Patch),
+    Delete(Write),
+    Get(Get),
+    Assert(Assert),
+    Run(Run),
+}
+
+/// What `apply`, `patch` and `delete` share.
+#[derive(Clone, Debug, Default)]
+pub struct Write {
+    pub objects: Vec<Value>,
+    pub dry_run: bool,
+    /// A ServiceAccount to act as: `NAME` or `NAMESPACE/NAME`.
+    pub account: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ApplyMode {
+    Client,
+    Server,
+    Create,
+}
+
+#[derive(Clone, Debug)]
+pub struct Patch {
+    pub strategic: bool,
+    pub subresource: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Get {
+    /// Only what names each object counts.
+    pub objects: Vec<Value>,
+    pub subresource: Option<String>,
+    pub status: bool,
+}
+
+/// `assert`, or with a count of none `absent`.
+#[derive(Clone, Debug)]
+pub struct Assert {
+    pub patterns: Vec<Value>,
+    pub exact: bool,
+    /// With no count, one match or more will do.
+    pub count: Option<usize>,
+    /// How long it must stay true.
+    pub hold: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    /// A shell line is `sh -c LINE`.
+    pub argv: Vec<String>,
+    pub record_stdout: bool,
+}

@@ -1,0 +1,124 @@
+//! Fixes the jobs of a run from the files and the flags alone. It knows no live cluster and no clock.
+
+pub mod versions;
+
+use std::sync::Arc;
+
+use crate::host::fingerprint;
+use crate::model::matrix::{DEFAULT_PROFILE, Matrix, Spec};
+use crate::model::outcome::{Backend, Subject};
+use crate::model::scenario::{Case, Scenario};
+use crate::model::step::Step;
+use crate::model::version::{K8s, Minor};
+
+/// What the user chose, beyond the scenarios.
+pub struct Choice {
+    pub versions: Vec<K8s>,
+    /// Empty for every profile.
+    pub profiles: Vec<String>,
+    /// None for `auto`.
+    pub backend: Option<Backend>,
+}
+
+impl Choice {
+    pub fn everything_on(versions: impl IntoIterator<Item = K8s>) -> Self {
+        Self { versions: versions.into_iter().collect(), profiles: Vec::new(), backend: None }
+    }
+
+    pub fn spec(&self, matrix: &Matrix, k8s: K8s, profile: &str) -> Spec {
+        Spec { backend: self.backend.unwrap_or(Backend::Process), k8s, settings: matrix.settings(k8s.minor, profile) }
+    }
+}
+
+pub struct Plan {
+    /// By version, and within one by subject.
+    pub jobs: Vec<Job>,
+}
+
+/// One subject on one version.
+pub struct Job {
+    pub subject: Subject,
+    pub scenario: Arc<Scenario>,
+    case: usize,
+    pub spec: Spec,
+    pub skip: Option<Skip>,
+}
+
+pub enum Skip {
+    /// The job's own files leave this version out.
+    OutOfRange(String),
+    /// The job needs what the backend lacks.
+    Unsupported(String),
+}
+
+impl Plan {
+    pub fn new(matrix: &Matrix, scenarios: &[Arc<Scenario>], choice: &Choice) -> Self {
+        let mut jobs = Vec::new();
+        for k8s in &choice.versions {
+            for scenario in scenarios {
+                let profiles = scenario
+                    .profiles
+                    .iter()
+                    .filter(|name| choice.profiles.is_empty() || choice.profiles.contains(name));
+                for (case, profile) in
+                    (0..scenario.cases.len()).flat_map(|case| profiles.clone().map(move |name| (case, name)))
+                {
+                    jobs.push(Job::new(matrix, scenario, case, profile, choice.spec(matrix, *k8s, profile)));
+                }
+            }
+        }
+        Self { jobs }
+    }
+
+    /// The same for the same jobs, on any machine.
+    pub fn identity(&self) -> String {
+        fingerprint(&self.jobs.iter().map(|job| format!("{} {}\n", job.spec.k8s, job.subject)).collect::<String>())
+    }
+}
+
+impl Job {
+    fn new(matrix: &Matrix, scenario: &Arc<Scenario>, case: usize, profile: &str, spec: Spec) -> Self {
+        let subject = Subject {
+            name: scenario.name.clone(),
+            case: scenario.cases[case].name.clone(),
+            profile: (profile != DEFAULT_PROFILE).then(|| profile.to_owned()),
+            helm: None,
+        };
+        let mut job = Self { subject, scenario: scenario.clone(), case, spec, skip: None };
+        job.skip = job.out_of_range(matrix).map(Skip::OutOfRange).or_else(|| job.unsupported().map(Skip::Unsupported));
+        job
+    }
+
+    fn out_of_range(&self, matrix: &Matrix) -> Option<String> {
+        let ranges = [
+            ("scenario", &self.scenario.k8s),
+            ("case", &self.case().k8s),
+            ("profile", &matrix.profile_range(self.profile())),
+        ];
+        let excluding = ranges.into_iter().find(|(_, range)| !range.contains(self.minor()));
+        let reason = excluding.map(|(owner, range)| format!("the {owner} is for k8s {range}"));
+        reason.or_else(|| self.steps().is_empty().then(|| "no step is for this version".to_owned()))
+    }
+
+    fn unsupported(&self) -> Option<String> {
+        let lacks_containers = self.scenario.requires_containers && self.spec.backend == Backend::Process;
+        lacks_containers.then(|| "it requires containers, which the process backend does not run".to_owned())
+    }
+
+    pub fn minor(&self) -> Minor {
+        self.spec.k8s.minor
+    }
+
+    pub fn profile(&self) -> &str {
+        self.subject.profile.as_deref().unwrap_or(DEFAULT_PROFILE)
+    }
+
+    fn case(&self) -> &Case {
+        &self.scenario.cases[self.case]
+    }
+
+    /// The steps that are for this version.
+    pub fn steps(&self) -> Vec<&Step> {
+        self.case().steps.iter().filter(|step| step.k8s.contains(self.minor())).collect()
+    }
+}

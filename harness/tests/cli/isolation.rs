@@ -1,0 +1,83 @@
+//! A result never depends on what ran before it or beside it, and a cluster is closed to all but its owner.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
+
+use crate::steps::project_from;
+use crate::support::{Project, assert_has};
+
+#[test]
+fn scenarios_that_change_the_whole_cluster_never_meet() {
+    let ran = project_from("isolation").run(0, &["--update"]);
+    // Only the scenario that damages one of the cluster's own objects costs a new cluster.
+    assert_eq!(ran.stderr.matches("starting Kubernetes").count(), 2, "{}", ran.stderr);
+    assert_has(&ran.stderr, &["a job changed its v1 Namespace/default"]);
+}
+
+/// The local addresses of a process's listening TCP sockets, in the kernel's notation.
+fn listening(pid: i32) -> Vec<String> {
+    let links = std::fs::read_dir(format!("/proc/{pid}/fd"))
+        .unwrap()
+        .flatten()
+        .filter_map(|fd| std::fs::read_link(fd.path()).ok());
+    let sockets: BTreeSet<String> = links.map(|link| link.display().to_string()).collect();
+    let table =
+        ["tcp", "tcp6"].map(|name| std::fs::read_to_string(format!("/proc/net/{name}")).unwrap_or_default()).concat();
+    let rows = table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+    rows.filter(|row| row[3] == "0A" && sockets.contains(&format!("socket:[{}]", row[9])))
+        .map(|row| row[1].to_owned())
+        .collect()
+}
+
+#[test]
+fn only_the_api_server_listens_and_only_on_loopback() {
+    for k8s in ["1.17", "1.22", "1.34"] {
+        let project = Project::new();
+        let (_running, kubeconfig) = project.up(&["--k8s", k8s]);
+        let servers: Vec<_> =
+            project.processes().into_iter().filter(|(_, command)| !command.contains("/kubecompat up")).collect();
+        let open: Vec<(&String, String)> = servers
+            .iter()
+            .flat_map(|(pid, command)| listening(*pid).into_iter().map(move |at| (command, at)))
+            .collect();
+        assert!(
+            matches!(&open[..], [(command, at)] if command.contains("/kube-apiserver ") && at.starts_with("0100007F:")),
+            "{open:?}"
+        );
+        let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
+        let kubeconfig = std::path::Path::new(&kubeconfig);
+        assert_eq!((mode(kubeconfig), mode(kubeconfig.parent().unwrap())), (0o600, 0o700));
+    }
+}
+
+#[test]
+fn the_api_server_is_fenced_guarded_and_audited() {
+    let mut project = Project::new();
+    project.set_env("NO_PROXY", "*");
+    let (_running, kubeconfig) = project.up(&[]);
+    project.write(
+        "webhook.yaml",
+        "apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: { name: outside }
+webhooks:
+  - name: outside.example.com
+    clientConfig: { url: 'https://outside.invalid/' }
+    rules: [{ apiGroups: [''], apiVersions: [v1], resources: [podtemplates], operations: [CREATE] }]
+    sideEffects: None
+    admissionReviewVersions: [v1]
+",
+    );
+    project.write("template.json", r#"{"apiVersion":"v1","kind":"PodTemplate","metadata":{"generateName":"t-"},"template":{"spec":{"containers":[{"name":"a","image":"a"}]}}}"#);
+    let kubectl = |arguments: &[&str]| project.kubectl(&kubeconfig, arguments);
+    kubectl(&["create", "secret", "generic", "key", "--from-literal=key=hunter2"]).exits(0);
+    kubectl(&["create", "-f", "webhook.yaml"]).exits(0);
+    let refused = crate::support::eventually("the webhook to count", || {
+        Some(kubectl(&["create", "-f", "template.json"])).filter(|ran| ran.code != 0)
+    });
+    assert_has(&refused.stderr, &["nothing outside loopback"]);
+    assert_has(&kubectl(&["get", "pods", "--as", "nobody"]).exits(1).stderr, &["Forbidden"]);
+    let audit = std::fs::read_to_string(kubeconfig.replace("/kubeconfig", "/audit.log")).unwrap();
+    assert_has(&audit, &["\"resource\":\"secrets\"", "\"username\":\"nobody\""]);
+    assert!(!audit.contains("aHVudGVy"));
+}
