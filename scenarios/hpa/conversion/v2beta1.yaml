@@ -1,0 +1,12 @@
+apiVersion: autoscaling/v2beta1
+kind: HorizontalPodAutoscaler
+metadata:
+  name: web
+spec:
+  scaleTargetRef: { apiVersion: apps/v1, kind: Deployment, name: web }
+  maxReplicas: 5
+  metrics:
+    - type: Resource
+      resource: { name: memory, targetAverageValue: 512Mi }
+    - type: Resource
+      resource: { name: cpu, targetAverageUtilization: 60 }

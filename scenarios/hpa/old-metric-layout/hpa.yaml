@@ -1,0 +1,10 @@
+apiVersion: ${API}
+kind: HorizontalPodAutoscaler
+metadata:
+  name: web
+spec:
+  scaleTargetRef: { apiVersion: apps/v1, kind: Deployment, name: web }
+  maxReplicas: 5
+  metrics:
+    - type: Resource
+      resource: { name: cpu, targetAverageUtilization: 60 }
