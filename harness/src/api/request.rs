@@ -54,6 +54,13 @@ impl Request {
         Self { method: Method::DELETE, ..Self::get(path) }.query("propagationPolicy", "Background")
     }
 
+    /// Is refused where another object has taken the name.
+    pub fn delete_exactly(path: impl Into<String>, uid: &str, grace: Option<u32>) -> Self {
+        let options =
+            json!({ "preconditions": { "uid": uid }, "propagationPolicy": "Background", "gracePeriodSeconds": grace });
+        Self::with_body(Method::DELETE, path, "application/json", &options)
+    }
+
     pub fn delete_without_grace(path: impl Into<String>) -> Self {
         Self::delete(path).query("gracePeriodSeconds", "0")
     }
@@ -82,7 +89,11 @@ impl Request {
 
     pub(super) fn to_http(&self) -> http::Result<http::Request<Vec<u8>>> {
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
-        let uri = if query.is_empty() { self.path.clone() } else { format!("{}?{query}", self.path) };
+        let uri = if query.is_empty() {
+            self.path.clone()
+        } else {
+            format!("{}{}{query}", self.path, if self.path.contains('?') { '&' } else { '?' })
+        };
         // The server takes the field manager's name from the user agent.
         let request = http::Request::builder().method(&self.method).uri(uri).header("user-agent", FIELD_MANAGER);
         self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value)).body(self.body.clone())

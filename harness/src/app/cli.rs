@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use super::commands::{clean, diff, doctor, fetch, list, review, run, up};
+use super::commands::{clean, diff, doctor, fetch, list, node_image, review, run, up};
 
 const EXIT_CODES: &str = "Exit codes: 0 all held, 1 a scenario failed, 2 bad usage or input, \
     3 could not find out (a download or a cluster failed), 130 interrupted.";
@@ -37,4 +37,6 @@ pub enum Command {
     Doctor(doctor::Arguments),
     /// Remove kept clusters and what killed runs left
     Clean(clean::Arguments),
+    /// Build a kind node image with no registry
+    NodeImage(node_image::Arguments),
 }

@@ -5,9 +5,10 @@ use std::time::Instant;
 use futures_util::{StreamExt, stream};
 
 use super::snapshots::{self, Snapshots};
+use crate::cluster::Cluster;
 use crate::engine::{Access, Lease, Pool, Session};
 use crate::judge::{self, Failure, Masker};
-use crate::model::error::{Error, Result};
+use crate::model::error::{Blame, Error, Result};
 use crate::model::event::{Event, Events};
 use crate::model::mask::MaskRule;
 use crate::model::matrix::Spec;
@@ -26,6 +27,7 @@ pub struct Driver {
     pub update: bool,
     pub keep: bool,
     pub fail_on_skip: bool,
+    pub allow_cluster_wide: bool,
 }
 
 impl Driver {
@@ -79,11 +81,13 @@ impl Driver {
                 (result.outcome, result.reason, result.out_of_range) = (Outcome::Skipped, Some(reason.clone()), true);
             }
             Some(Skip::Unsupported(reason)) => self.skip(&mut result, reason),
-            None => {
-                if let Err(error) = async { self.attempt(job, &access?, &mut result).await }.await {
-                    fail_to_find_out(&mut result, &error);
+            None => match async { self.attempt(job, &access?, &mut result).await }.await {
+                Err(error) if job.is_optional && error.blame() == Blame::Unavailable => {
+                    self.skip(&mut result, &format!("it requires containers, and {}", error.message()));
                 }
-            }
+                Err(error) => fail_to_find_out(&mut result, &error),
+                Ok(()) => {}
+            },
         }
         result.duration_ms = start.elapsed().as_millis() as u64;
         result
@@ -100,11 +104,35 @@ impl Driver {
     async fn attempt(&self, job: &Job, access: &Access, result: &mut JobResult) -> Result<()> {
         let lease = self.pool.lease(&job.spec, access).await?;
         result.server = Some(lease.cluster().server.clone());
-        lease.cluster().watching(self.play(job, &lease, result)).await
+        let cluster = lease.cluster();
+        if let Some(reason) = self.obstacle(job, access, cluster).await? {
+            self.skip(result, &reason);
+            return Ok(());
+        }
+        let played = cluster.watching(self.play(job, &lease, result)).await;
+        // A snapshot that differs is explained by its diff.
+        let is_unexplained = played.is_err() || (result.outcome == Outcome::Failed && result.pending.is_none());
+        let Some(logs) = (if is_unexplained { cluster.plane.export_logs().await } else { None }) else { return played };
+        result.details = Some(result.details.iter().chain([&logs]).map(String::as_str).collect::<Vec<_>>().join("\n"));
+        played.map_err(|error| error.evidence(logs))
+    }
+
+    /// Why a job cannot run on a cluster that is not ours.
+    async fn obstacle(&self, job: &Job, access: &Access, cluster: &Cluster) -> Result<Option<String>> {
+        Ok(match access {
+            _ if cluster.is_ours() => None,
+            Access::Exclusive(reach) if !self.allow_cluster_wide => {
+                Some(format!("it {reach}; that needs --allow-cluster-wide"))
+            }
+            _ if job.scenario.requires_containers && !cluster.runs_containers().await? => {
+                Some("it requires containers, and this cluster has no real node".to_owned())
+            }
+            _ => None,
+        })
     }
 
     async fn play(&self, job: &Job, lease: &Lease, result: &mut JobResult) -> Result<()> {
-        let session = Session::open(lease, &self.pool.programs, &job.scenario.folder).await?;
+        let session = Session::open(lease, &self.pool.programs, &job.scenario).await?;
         let subject = job.subject.to_string();
         match self.transcript(job, &session).await? {
             Ok(transcript) => self.hold_against_snapshots(&subject, transcript, result).await?,

@@ -14,6 +14,7 @@ use clap::Parser;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::cluster::existing;
 use crate::host::guardian;
 use crate::model::Locked;
 use crate::model::error::{Context, Result};
@@ -26,7 +27,7 @@ pub fn command_line() -> ExitCode {
     enter(|| commands::dispatch(cli::Cli::parse()))
 }
 
-/// Every entry point passes through here first, since this executable is also started as its own guardian.
+/// Every entry point passes through here first, since this executable is also started as its own helpers.
 fn enter(main: impl FnOnce() -> Result<Exit>) -> ExitCode {
     if role().as_deref() == Some(guardian::ROLE) {
         return if guardian::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
@@ -34,7 +35,8 @@ fn enter(main: impl FnOnce() -> Result<Exit>) -> ExitCode {
     // A crate that uses us may link a second provider, and rustls then picks none by itself.
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let exit = main().unwrap_or_else(|error| {
+    let janitor = || runtime()?.block_on(existing::work_off_ledger()).map(|()| Exit::Held);
+    let exit = if role().as_deref() == Some(existing::JANITOR) { janitor() } else { main() }.unwrap_or_else(|error| {
         style::print_to_stderr(error.render(true));
         Exit::from(&error)
     });

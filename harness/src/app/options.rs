@@ -2,11 +2,13 @@
 
 use clap::{Args, ValueEnum};
 
+use crate::cluster::existing;
 use crate::host::machine;
 use crate::input::project::Project;
 use crate::model::error::{Context, Error, Result};
 use crate::model::event::Events;
 use crate::model::outcome::Backend;
+use crate::model::version::K8s;
 use crate::model::{list, suggest};
 use crate::plan::{Choice, Plan, versions};
 use crate::programs::{Cache, Programs, Source};
@@ -28,6 +30,8 @@ impl Sources {
 enum BackendChoice {
     Auto,
     Process,
+    Kind,
+    Existing,
 }
 
 /// Which clusters to use.
@@ -39,6 +43,9 @@ pub struct Clusters {
     /// What runs the clusters
     #[arg(long, value_enum, default_value = "auto", env = "KUBECOMPAT_BACKEND")]
     backend: BackendChoice,
+    /// Use this context of your kubeconfig: the `existing` backend
+    #[arg(long, value_name = "NAME", env = "KUBECOMPAT_CONTEXT")]
+    context: Option<String>,
     /// Only these profiles
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     profile: Vec<String>,
@@ -52,17 +59,46 @@ impl Clusters {
         if let Some(unknown) = self.profile.iter().find(|name| !known.contains(&name.as_str())) {
             return Err(Error::input(format!("unknown profile `{unknown}`")).help(suggest(unknown, &known)));
         }
-        let backend = match self.backend {
-            BackendChoice::Auto => None,
-            BackendChoice::Process => Some(Backend::Process),
+        let backend = match (self.backend, &self.context) {
+            (BackendChoice::Auto | BackendChoice::Existing, Some(_)) => Some(Backend::Existing),
+            (_, Some(_)) => {
+                return Err(Error::input("--context is for the existing backend").help("leave out --backend"));
+            }
+            (BackendChoice::Existing, None) => {
+                let help = "the current context is never used unasked";
+                return Err(Error::input("the existing backend needs --context NAME").help(help));
+            }
+            (BackendChoice::Auto, None) => None,
+            (BackendChoice::Process, None) => Some(Backend::Process),
+            (BackendChoice::Kind, None) => Some(Backend::Kind),
         };
-        Ok(Choice { versions: versions::select(&project.matrix, &self.k8s)?, profiles: self.profile.clone(), backend })
+        let versions = match &self.context {
+            Some(context) => vec![self.version_of(context, project)?],
+            None => versions::select(&project.matrix, &self.k8s)?,
+        };
+        Ok(Choice { versions, profiles: self.profile.clone(), backend, context: self.context.clone() })
+    }
+
+    pub fn is_borrowed(&self) -> bool {
+        self.context.is_some()
+    }
+
+    /// An existing cluster has the version that it has. `--k8s` can only insist on it.
+    fn version_of(&self, context: &str, project: &Project) -> Result<K8s> {
+        let asked = if self.k8s.is_empty() { Vec::new() } else { versions::select(&project.matrix, &self.k8s)? };
+        let minor = super::runtime()?.block_on(existing::minor(context))?;
+        if let Some(other) = asked.iter().find(|k8s| k8s.minor != minor) {
+            return Err(
+                Error::input(format!("the context `{context}` runs {minor}, not {other}")).help("leave out --k8s")
+            );
+        }
+        Ok(minor.into())
     }
 
     /// Reads and checks all that the chosen scenarios need, so that no cluster starts for bad input.
     pub fn plan(&self, project: &Project, filters: &[String]) -> Result<Plan> {
-        let choice = self.choice(project)?;
-        let plan = Plan::new(&project.matrix, &scenarios(project, filters)?, &choice);
+        let scenarios = scenarios(project, filters)?;
+        let plan = Plan::new(&project.matrix, &scenarios, &self.choice(project)?);
         if plan.jobs.is_empty() {
             let help = "a scenario runs on a profile once it lists it under `profiles`";
             return Err(Error::input(format!("no chosen scenario has the profile {}", list(&self.profile))).help(help));

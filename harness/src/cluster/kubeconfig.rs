@@ -12,6 +12,8 @@ use crate::services::pki::Identity;
 
 /// The name of the context, and of its cluster and user.
 pub const NAME: &str = "kubecompat";
+/// The administrator's kubeconfig, in a cluster's folder.
+pub const FILE: &str = "kubeconfig";
 
 pub fn with_certificate(server: &str, authority: &str, user: &Identity) -> Result<Kubeconfig> {
     let encode = |pem: &str| BASE64_STANDARD.encode(pem);

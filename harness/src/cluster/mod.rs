@@ -1,8 +1,11 @@
 //! The backends. Each starts a control plane, and all that uses one sees only a `Cluster`.
 
 mod audit;
+pub mod existing;
+pub mod kind;
 pub mod kubeconfig;
 pub mod leftovers;
+mod node;
 mod process;
 
 use std::path::{Path, PathBuf};
@@ -11,10 +14,13 @@ use futures_util::future::BoxFuture;
 use kube::config::Kubeconfig;
 
 use crate::api::Api;
+use crate::host::wait::Wait;
 use crate::model::error::{Error, Result};
 use crate::model::event::Events;
 use crate::model::matrix::Spec;
-use crate::model::version::Minor;
+use crate::model::object::Json;
+use crate::model::outcome::Backend;
+use crate::model::version::{Minor, Version};
 use crate::programs::Programs;
 
 /// kind's ranges, on every backend that we start.
@@ -22,7 +28,10 @@ const SERVICE_RANGE: &str = "10.96.0.0/16";
 const POD_RANGE: &str = "10.244.0.0/16";
 
 /// The controller-manager's flags on every backend that we start. They change its pace, and nothing of what it does.
-const CONTROLLER_PACE: [(&str, &str); 4] = [
+const CONTROLLER_PACE: [(&str, &str); 7] = [
+    ("horizontal-pod-autoscaler-cpu-initialization-period", "0s"),
+    ("horizontal-pod-autoscaler-downscale-stabilization", "1s"),
+    ("horizontal-pod-autoscaler-initial-readiness-delay", "0s"),
     ("horizontal-pod-autoscaler-sync-period", "200ms"),
     ("kube-api-qps", "1000"),
     ("kube-api-burst", "1000"),
@@ -36,6 +45,21 @@ pub trait ControlPlane: Send + Sync {
 
     /// Resolves when a part of the control plane ends without being told to, with its log.
     fn died(&self) -> BoxFuture<'static, Error>;
+
+    /// Hands an image to the nodes, if there are real ones and the local engine has it.
+    fn load_image<'a>(&'a self, _image: &'a str) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async { Ok(()) })
+    }
+
+    /// Saves logs that would go with the cluster, and says where they are.
+    fn export_logs(&self) -> BoxFuture<'_, Option<String>> {
+        Box::pin(async { None })
+    }
+
+    /// Notes an object that must be removed in the end, on a cluster that outlives us.
+    fn note_made(&self, _made: &existing::Made) -> Result<()> {
+        Ok(())
+    }
 
     /// Leaves the cluster up after the tool ends, until `clean`.
     fn keep(self: Box<Self>) -> Result<()>;
@@ -60,8 +84,19 @@ pub struct Cluster {
 
 impl Cluster {
     pub async fn start(spec: &Spec, programs: &Programs, events: &Events) -> Result<Self> {
-        let Started { api, kubeconfig, plane } = process::start(spec, programs, events).await?;
+        let Started { api, kubeconfig, plane } = match (&spec.context, spec.backend) {
+            (Some(context), _) => existing::start(context).await?,
+            (None, Backend::Kind) => kind::start(spec, programs, events).await?,
+            (None, _) => process::start(spec, programs, events).await?,
+        };
         let cluster = Self { spec: spec.clone(), server: api.version().await?, api, kubeconfig, plane };
+        // Otherwise one version's answers would be recorded as another's.
+        let is_wanted =
+            |found: Version| found.minor() == spec.k8s.minor && spec.k8s.pinned().is_none_or(|pinned| pinned == found);
+        if !Version::within(&cluster.server).is_some_and(is_wanted) {
+            let cause = format!("the cluster for {} runs {}", spec.k8s, cluster.server);
+            return Err(Error::environment(cause).help("check its `kind-image` in matrix.toml"));
+        }
         cluster.write_kubeconfig(&cluster.kubeconfig_path(), "default")?;
         Ok(cluster)
     }
@@ -72,7 +107,7 @@ impl Cluster {
 
     /// The administrator's kubeconfig.
     pub fn kubeconfig_path(&self) -> PathBuf {
-        self.plane.folder().join("kubeconfig")
+        self.plane.folder().join(kubeconfig::FILE)
     }
 
     /// Writes an administrator's kubeconfig whose context has this namespace.
@@ -80,10 +115,38 @@ impl Cluster {
         kubeconfig::write(path, &kubeconfig::in_namespace(self.kubeconfig.clone(), namespace))
     }
 
+    /// Whether the cluster was started by us, and so may be swept and thrown away.
+    pub fn is_ours(&self) -> bool {
+        self.spec.backend != Backend::Existing
+    }
+
+    /// False where every node is simulated, as on a cluster from `up`.
+    pub async fn runs_containers(&self) -> Result<bool> {
+        let nodes = self.api.send(crate::api::Request::get("/api/v1/nodes")).await?;
+        Ok(!nodes.is_success()
+            || nodes
+                .body
+                .items("/items")
+                .iter()
+                .any(|found| found["metadata"]["annotations"][node::SIMULATED].is_null()))
+    }
+
     /// Runs some work, unless the control plane dies first. Its death also explains an error that it caused.
     pub async fn watching<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         unless(self.plane.died(), work).await
     }
+}
+
+/// Generous, since a start is bound by the processor and several may share one.
+const START_LIMIT: std::time::Duration = std::time::Duration::from_mins(3);
+
+/// The controller-manager makes this account only once it has set up every controller.
+async fn wait_for_controllers(api: &Api) -> Result<()> {
+    let wait = Wait::up_to(START_LIMIT);
+    while api.find("/api/v1/namespaces/default/serviceaccounts/default").await?.is_none() {
+        wait.again_for("the controllers to start").await?;
+    }
+    Ok(())
 }
 
 async fn unless<T>(mut died: BoxFuture<'static, Error>, work: impl Future<Output = Result<T>>) -> Result<T> {

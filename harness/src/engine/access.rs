@@ -24,7 +24,12 @@ impl Access {
                 Action::Apply(write, _) | Action::Patch(write, _) | Action::Delete(write) => {
                     reach_of(write, api).await?
                 }
-                Action::Get(_) | Action::Assert(_) => None,
+                Action::Assert(assert) => assert
+                    .patterns
+                    .iter()
+                    .find(|pattern| sees_other_jobs(pattern))
+                    .map(|pattern| format!("looks at every {}", pattern.text("/kind"))),
+                Action::Get(_) => None,
                 Action::Run(_) => Some("runs a program, which can change anything".to_owned()),
             };
             if let Some(reach) = reach {
@@ -45,6 +50,11 @@ async fn reach_of(write: &Write, api: &Api) -> Result<Option<String>> {
         }
     }
     Ok(None)
+}
+
+/// The cluster-scoped kinds that jobs make even when they stay in their namespaces.
+fn sees_other_jobs(pattern: &Value) -> bool {
+    pattern.name().is_empty() && ["Namespace", "PersistentVolume", "IPAddress"].contains(&pattern.text("/kind"))
 }
 
 /// Addresses and ports are handed out once for the whole cluster.

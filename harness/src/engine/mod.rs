@@ -3,6 +3,7 @@
 mod access;
 mod barrier;
 mod inventory;
+mod nodes;
 mod pool;
 mod session;
 mod settle;

@@ -9,6 +9,7 @@ use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, OwnedSemaphorePer
 
 use super::access::Access;
 use super::inventory::Inventory;
+use super::nodes;
 use super::sweep::sweep;
 use crate::cluster::Cluster;
 use crate::host::command::quote;
@@ -146,7 +147,7 @@ impl Occupant {
         if !exclusive && !cluster_wide {
             return true;
         }
-        if kept {
+        if kept && self.cluster().is_ours() {
             return false;
         }
         let tidied = self.tidy(exclusive).await;
@@ -159,6 +160,11 @@ impl Occupant {
     /// The starting inventory is taken only when a job first takes the cluster alone. Until then every change lies in
     /// a job's own namespace, and a run of such jobs need not pay for it.
     async fn tidy(&self, exclusive: bool) -> Result<()> {
+        // Another's cluster is never swept. Each job removes what it made.
+        if !self.cluster().is_ours() {
+            return Ok(());
+        }
+        nodes::wait_until_ready(self.cluster()).await?;
         let api = &self.cluster().api;
         let Marks { namespaces, cluster_wide, .. } = std::mem::take(&mut *self.marks.locked());
         self.marks.locked().cluster_wide = true;

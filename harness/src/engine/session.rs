@@ -9,15 +9,17 @@ use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
 use super::pool::Lease;
-use super::{settle, steps};
+use super::{barrier, nodes, settle, steps};
 use crate::api::{Api, Request};
 use crate::cluster::Cluster;
+use crate::cluster::existing::Made;
 use crate::host::files;
 use crate::host::wait::Wait;
 use crate::model::Locked;
 use crate::model::error::Result;
 use crate::model::observation::Observation;
-use crate::model::step::Step;
+use crate::model::scenario::Scenario;
+use crate::model::step::{Action, Step};
 use crate::model::variables::{self, CA_BUNDLE, NAMESPACE};
 use crate::programs::Programs;
 use crate::services::pki::Authority;
@@ -31,33 +33,84 @@ pub struct Session<'a> {
     /// Signs what this job serves. `${CA_BUNDLE}` is its certificate.
     pub(super) authority: Authority,
     ca_bundle: String,
-    /// The paths of the objects that steps have made.
-    pub(super) created: Mutex<Vec<String>>,
+    /// The objects that steps have made.
+    made: Mutex<Vec<Made>>,
+    nodes_ready: tokio::sync::OnceCell<()>,
 }
 
 impl<'a> Session<'a> {
-    pub async fn open(lease: &'a Lease, programs: &'a Programs, folder: &'a Path) -> Result<Self> {
+    pub async fn open(lease: &'a Lease, programs: &'a Programs, scenario: &'a Scenario) -> Result<Self> {
         let authority = Authority::new("kubecompat")?;
         let ca_bundle = BASE64_STANDARD.encode(authority.certificate());
         let namespace = lease.new_namespace();
+        let path = format!("/api/v1/namespaces/{namespace}");
+        lease.cluster().plane.note_made(&Made { path: path.clone(), uid: None, has_own_finalizers: false })?;
         let object = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": namespace } });
         lease.cluster().api.require(Request::create("/api/v1/namespaces", &object)).await?;
         let wait = Wait::up_to(Duration::from_mins(1));
-        while !settle::is_furnished(lease.cluster(), &format!("/api/v1/namespaces/{namespace}")).await? {
+        while !settle::is_furnished(lease.cluster(), &path).await? {
             wait.again_for("the controllers to set up a new namespace").await?;
         }
-        Ok(Self { lease, programs, folder, namespace, authority, ca_bundle, created: Mutex::default() })
+        for image in &scenario.images {
+            lease.cluster().plane.load_image(image).await?;
+        }
+        Ok(Self {
+            lease,
+            programs,
+            folder: &scenario.folder,
+            namespace,
+            authority,
+            ca_bundle,
+            made: Mutex::default(),
+            nodes_ready: Default::default(),
+        })
     }
 
     pub async fn perform(&self, step: &Step) -> Result<Observation> {
+        // Only a step that waits or runs a program can tell whether pods are running yet.
+        if !matches!(step.action, Action::Apply(..) | Action::Patch(..) | Action::Delete(_) | Action::Get(_)) {
+            self.nodes_ready.get_or_try_init(|| nodes::wait_until_ready(self.cluster())).await?;
+        }
+        for object in step.action.written() {
+            nodes::load_images_of(self.cluster(), object).await?;
+        }
         steps::perform(self, step).await
     }
 
-    /// Stops what would keep a shared cluster busy. The rest goes in the sweep before a job that could notice it.
+    /// On our own cluster, this only stops what would keep it busy, and a later sweep does the rest.
     pub async fn close(self) -> Result<()> {
-        let created = if self.lease.is_exclusive() { Vec::new() } else { std::mem::take(&mut *self.created.locked()) };
-        try_join_all(created.into_iter().map(|path| self.api().send(Request::delete_without_grace(path)))).await?;
+        let made = std::mem::take(&mut *self.made.locked());
+        if !self.cluster().is_ours() {
+            self.leave_no_trace(&made).await?;
+        } else if !self.lease.is_exclusive() {
+            try_join_all(made.iter().map(|made| self.api().send(Request::delete_without_grace(&made.path)))).await?;
+        }
         files::remove(&self.private_folder())
+    }
+
+    /// The job's namespace may take its time, but what lies outside it must be gone before the next job.
+    async fn leave_no_trace(&self, made: &[Made]) -> Result<()> {
+        for object in made.iter().rev() {
+            object.remove(self.api()).await?;
+        }
+        self.api().send(Request::delete(format!("/api/v1/namespaces/{}", self.namespace))).await?;
+        let wait = Wait::up_to(Duration::from_mins(2));
+        for object in made.iter().filter(|object| !object.path.contains(&self.namespace)) {
+            object.wait_until_gone(self.api(), &wait).await?;
+        }
+        let kinds = [
+            ("/mutatingwebhookconfigurations/", "MutatingWebhookConfiguration"),
+            ("/validatingwebhookconfigurations/", "ValidatingWebhookConfiguration"),
+            ("/validatingadmissionpolicies/", "ValidatingAdmissionPolicy"),
+        ];
+        let removed = kinds.into_iter().filter(|(plural, _)| made.iter().any(|object| object.path.contains(plural)));
+        barrier::admission(self.api(), removed.map(|(_, kind)| kind)).await
+    }
+
+    pub(super) fn note_made(&self, made: Made) -> Result<()> {
+        self.cluster().plane.note_made(&made)?;
+        self.made.locked().push(made);
+        Ok(())
     }
 
     pub(super) fn cluster(&self) -> &Cluster {

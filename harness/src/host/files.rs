@@ -3,7 +3,7 @@
 use std::fs::{File, Permissions, TryLockError};
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -48,6 +48,11 @@ fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
 
 pub fn create_folder(path: &Path) -> Result<()> {
     std::fs::create_dir_all(path).context(format_args!("make the folder {}", path.display()))
+}
+
+pub fn create_private_folder(path: &Path) -> Result<()> {
+    let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
+    made.context(format_args!("make the folder {}", path.display()))
 }
 
 /// Removes a file or a folder, if it is there.

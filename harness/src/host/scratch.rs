@@ -12,6 +12,7 @@ const PREFIX: &str = "kubecompat-run-";
 /// Written once the owner holds the folder's lock, so that a folder still being made is never swept.
 const OWNED: &str = ".owned";
 const KEPT: &str = ".kept";
+const CLEAN_UP: &str = ".clean-up";
 
 /// A folder that only this user can enter. It is removed when dropped, and when the tool is killed.
 pub struct Scratch {
@@ -27,6 +28,7 @@ impl Scratch {
 
     pub fn within(parent: &Path) -> Result<Self> {
         files::create_folder(parent)?;
+        let parent = &std::path::absolute(parent).context("find the temporary folder")?;
         let make = || {
             let folder = tempfile::Builder::new()
                 .prefix(PREFIX)
@@ -38,9 +40,7 @@ impl Scratch {
             std::io::Result::Ok((folder, lock))
         };
         let (folder, _lock) = make().context(format_args!("make a private folder in {}", parent.display()))?;
-        // After a kill, programs that are still dying can add a file while the first try runs.
-        let script = r#"rm -rf -- "$0" || { sleep 1; rm -rf -- "$0"; }"#;
-        let removal = Command::from_argv(["/bin/sh", "-c", script]).clear_env().arg(folder.path()).defer()?;
+        let removal = removal(folder.path()).defer()?;
         Ok(Self { path: folder.keep(), removal, _lock })
     }
 
@@ -52,12 +52,27 @@ impl Scratch {
         self.path.join(name)
     }
 
+    /// Sets a shell script that runs in the folder before it is removed, by whichever run that is. While the script
+    /// fails the folder stays, so that a later run tries again.
+    pub fn clean_up_with(&self, script: &str) -> Result<()> {
+        files::write_private(&self.join(CLEAN_UP), script)
+    }
+
     /// Leaves the folder in place until `clean` is run.
     pub fn keep(self) -> Result<PathBuf> {
         files::write(&self.path.join(KEPT), "")?;
         self.removal.release();
         Ok(self.path)
     }
+}
+
+/// Programs that are still dying can add a file during the first try.
+pub fn removal(folder: &Path) -> Command {
+    let script = format!(
+        r#"[ ! -f "$0/{CLEAN_UP}" ] || (cd "$0" && /bin/sh {CLEAN_UP}) || exit
+        command -p rm -rf -- "$0" || {{ command -p sleep 1; command -p rm -rf -- "$0"; }}"#
+    );
+    Command::from_argv(["/bin/sh", "-c", &script]).arg(folder)
 }
 
 /// This user's folders in `parent` whose run is over. Those kept on purpose count only when asked for.

@@ -87,8 +87,9 @@ fn helm_versions(node: &Node) -> Result<Vec<Helm>> {
 
 fn version_tables(node: &Node) -> Result<BTreeMap<Minor, Settings>> {
     let table = |(key, table): &(Node, Node)| {
-        let version: K8s = key.version().map_err(|error| error.help("quote the version, as in [version.\"1.34\"]"))?;
-        Ok((version.minor, settings(&Fields::new(table, &SETTINGS)?)?))
+        let minor: Minor =
+            key.version().map_err(|error| error.help("name a minor in quotes, as in [version.\"1.34\"]"))?;
+        Ok((minor, settings(&Fields::new(table, &SETTINGS)?)?))
     };
     node.entries()?.iter().map(table).collect()
 }
@@ -106,7 +107,9 @@ fn settings(fields: &Fields) -> Result<Settings> {
         feature_gates: fields.or_default("feature-gates", |gates| gates.map(Node::boolean))?,
         apiserver_flags: fields.or_default("apiserver-flags", |flags| flags.entries()?.iter().map(flag).collect())?,
         kind_image: fields.optional("kind-image", Node::string)?,
-        kind_config: fields.optional("kind-config", Node::existing_path)?,
+        kind_config: fields.optional("kind-config", |node| {
+            node.existing_path().and_then(|path| super::kind_config(&path).map(|_| path))
+        })?,
         continue_on_error: fields.optional("continue-on-error", Node::boolean)?,
     })
 }

@@ -14,3 +14,12 @@ mod steps;
 mod toml;
 mod variables;
 mod yaml;
+
+/// A user's configuration for kind, which kind itself will check.
+pub fn kind_config(path: &std::path::Path) -> crate::model::error::Result<serde_json::Value> {
+    let document = yaml::document(&source::read(path)?)?;
+    match document.get("kind") {
+        Some(kind) => kind.one_of("kind", &["Cluster"]).map(|_| document.to_json()),
+        None => Err(document.error("this is no configuration for kind").help("it starts with `kind: Cluster`")),
+    }
+}

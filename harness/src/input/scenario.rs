@@ -12,7 +12,7 @@ use crate::model::matrix::{DEFAULT_PROFILE, Matrix};
 use crate::model::range::Range;
 use crate::model::scenario::{Case, Scenario};
 
-const KEYS: [&str; 8] = ["about", "steps", "k8s", "requires", "profiles", "mask", "vars", "cases"];
+const KEYS: [&str; 9] = ["about", "steps", "k8s", "requires", "images", "profiles", "mask", "vars", "cases"];
 
 pub fn read(name: String, file: &Path, matrix: &Matrix) -> Result<Scenario> {
     let document = yaml::document(&source::read(file)?)?;
@@ -29,6 +29,7 @@ pub fn read(name: String, file: &Path, matrix: &Matrix) -> Result<Scenario> {
         about: fields.or_default("about", Node::string)?.trim().to_owned(),
         k8s: fields.or_default("k8s", Node::range)?,
         requires_containers: !fields.each("requires", |need| need.one_of("requirement", &["containers"]))?.is_empty(),
+        images: fields.each("images", Node::string)?,
         masks: fields.each("mask", mask::read)?,
         cases: cases(&fields, &profiles)?,
         profiles,

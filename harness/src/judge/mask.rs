@@ -30,6 +30,7 @@ static ANYWHERE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         (r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]+\.[A-Za-z0-9_-]+", SECRET),
         (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "[uid]"),
         (r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})?", "[time]"),
+        (r"kubecompat(-[0-9a-f]{10})?-(control-plane|worker)[0-9]*", "[node]"),
         (r"\(0x[0-9a-f]{6,}\)", "([pointer])"),
         // Kubernetes makes random suffixes without vowels, and template hashes from ten of those characters.
         (r"(kube-api-access|-token)-[bcdfghj-np-tv-xz24-9]{5}(?-u:\b)", "$1-[generated]"),

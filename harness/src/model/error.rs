@@ -49,6 +49,8 @@ pub enum Blame {
     Input,
     /// A download, a program or a cluster failed.
     Environment,
+    /// The backend cannot run on this machine at all.
+    Unavailable,
 }
 
 #[derive(Clone, Debug)]
@@ -74,6 +76,11 @@ impl Error {
 
     pub fn environment(message: impl Into<String>) -> Self {
         Self::new(Blame::Environment, message.into())
+    }
+
+    pub fn unavailable(mut self) -> Self {
+        self.0.blame = Blame::Unavailable;
+        self
     }
 
     /// Adds the next step.

@@ -45,9 +45,16 @@ pub struct Spec {
     pub backend: Backend,
     pub k8s: K8s,
     pub settings: Settings,
+    /// The kubeconfig's context, for the `existing` backend.
+    pub context: Option<String>,
 }
 
 impl Settings {
+    /// Whether they ask for something that only a cluster of our own can give.
+    pub fn shape_the_cluster(&self) -> bool {
+        !self.feature_gates.is_empty() || !self.apiserver_flags.is_empty()
+    }
+
     fn under(mut self, upper: Self) -> Self {
         self.feature_gates.extend(upper.feature_gates);
         self.apiserver_flags.extend(upper.apiserver_flags);

@@ -1,4 +1,4 @@
-//! The result of one job, as the JSON report holds it. All its text is masked.
+//! The result of one job, as the JSON report holds it. All that it quotes of a server is masked.
 
 use std::fmt::{self, Display};
 
@@ -124,12 +124,14 @@ pub enum SnapshotState {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Provenance {
     pub name: String,
-    pub version: Version,
+    /// None for an image whose name does not tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<Version>,
     pub source: String,
 }
 
 impl Display for Provenance {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} {} ({})", self.name, self.version, self.source)
+        write!(f, "{} {} ({})", self.name, super::list(self.version), self.source)
     }
 }

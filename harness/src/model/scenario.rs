@@ -14,6 +14,8 @@ pub struct Scenario {
     pub about: String,
     pub k8s: Range,
     pub requires_containers: bool,
+    /// Local images for the nodes, beyond those that its objects name.
+    pub images: Vec<String>,
     pub profiles: Vec<String>,
     pub masks: Vec<MaskRule>,
     /// Never empty: a scenario without `cases` has one with no name.

@@ -30,6 +30,16 @@ pub enum Action {
     Run(Run),
 }
 
+impl Action {
+    /// The objects that the step sends to be stored.
+    pub fn written(&self) -> &[Value] {
+        match self {
+            Self::Apply(write, _) | Self::Patch(write, _) if !write.dry_run => &write.objects,
+            _ => &[],
+        }
+    }
+}
+
 /// What `apply`, `patch` and `delete` share.
 #[derive(Clone, Debug, Default)]
 pub struct Write {

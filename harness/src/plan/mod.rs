@@ -18,15 +18,22 @@ pub struct Choice {
     pub profiles: Vec<String>,
     /// None for `auto`.
     pub backend: Option<Backend>,
+    pub context: Option<String>,
 }
 
 impl Choice {
     pub fn everything_on(versions: impl IntoIterator<Item = K8s>) -> Self {
-        Self { versions: versions.into_iter().collect(), profiles: Vec::new(), backend: None }
+        Self { versions: versions.into_iter().collect(), profiles: Vec::new(), backend: None, context: None }
     }
 
-    pub fn spec(&self, matrix: &Matrix, k8s: K8s, profile: &str) -> Spec {
-        Spec { backend: self.backend.unwrap_or(Backend::Process), k8s, settings: matrix.settings(k8s.minor, profile) }
+    pub fn spec(&self, matrix: &Matrix, k8s: K8s, profile: &str, needs_containers: bool) -> Spec {
+        let auto = if needs_containers || !cfg!(target_os = "linux") { Backend::Kind } else { Backend::Process };
+        Spec {
+            backend: self.backend.unwrap_or(auto),
+            k8s,
+            settings: matrix.settings(k8s.minor, profile),
+            context: self.context.clone(),
+        }
     }
 }
 
@@ -42,6 +49,8 @@ pub struct Job {
     case: usize,
     pub spec: Spec,
     pub skip: Option<Skip>,
+    /// `auto` chose kind for it, so it is skipped where kind cannot run.
+    pub is_optional: bool,
 }
 
 pub enum Skip {
@@ -63,7 +72,9 @@ impl Plan {
                 for (case, profile) in
                     (0..scenario.cases.len()).flat_map(|case| profiles.clone().map(move |name| (case, name)))
                 {
-                    jobs.push(Job::new(matrix, scenario, case, profile, choice.spec(matrix, *k8s, profile)));
+                    let spec = choice.spec(matrix, *k8s, profile, scenario.requires_containers);
+                    let is_optional = scenario.requires_containers && choice.backend.is_none();
+                    jobs.push(Job { is_optional, ..Job::new(matrix, scenario, case, profile, spec) });
                 }
             }
         }
@@ -84,7 +95,7 @@ impl Job {
             profile: (profile != DEFAULT_PROFILE).then(|| profile.to_owned()),
             helm: None,
         };
-        let mut job = Self { subject, scenario: scenario.clone(), case, spec, skip: None };
+        let mut job = Self { subject, scenario: scenario.clone(), case, spec, skip: None, is_optional: false };
         job.skip = job.out_of_range(matrix).map(Skip::OutOfRange).or_else(|| job.unsupported().map(Skip::Unsupported));
         job
     }
@@ -101,8 +112,17 @@ impl Job {
     }
 
     fn unsupported(&self) -> Option<String> {
-        let lacks_containers = self.scenario.requires_containers && self.spec.backend == Backend::Process;
-        lacks_containers.then(|| "it requires containers, which the process backend does not run".to_owned())
+        let reason = match self.spec.backend {
+            Backend::Process if self.scenario.requires_containers => {
+                "it requires containers, which the process backend does not run"
+            }
+            Backend::Existing if self.subject.profile.is_some() => "an existing cluster cannot be given a profile",
+            Backend::Existing if self.spec.settings.shape_the_cluster() => {
+                "an existing cluster cannot be given this version's feature gates or flags"
+            }
+            _ => return None,
+        };
+        Some(reason.to_owned())
     }
 
     pub fn minor(&self) -> Minor {

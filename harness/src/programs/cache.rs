@@ -23,6 +23,7 @@ pub struct Cache(PathBuf);
 #[derive(Clone, Debug)]
 pub struct Installed {
     pub folder: PathBuf,
+    pub version: Version,
     pub provenance: Provenance,
 }
 
@@ -63,22 +64,22 @@ impl Cache {
     }
 
     pub(super) fn versions(&self, package: Package, named: &[Source]) -> impl Iterator<Item = Version> {
-        self.entries(package, named).into_iter().map(|entry| entry.provenance.version)
+        self.entries(package, named).into_iter().map(|entry| entry.version)
     }
 
     /// Of the versions that came from the usual sources, only the built-in choice stands for a minor: a patch that
-    /// someone once pinned must not change what the minor means.
+    /// someone once pinned must not change what the minor means. A folder that the user named stands for whatever it held.
     pub(super) fn find(&self, wanted: &Wanted, named: &[Source]) -> Option<Installed> {
         let mut entries = self.entries(wanted.package, named);
-        entries.retain(|Installed { provenance, .. }| {
-            let is_built_in = [wanted.conda, wanted.official].contains(&Some(provenance.version));
+        entries.retain(|Installed { version, provenance, .. }| {
+            let is_built_in = [wanted.conda, wanted.official].contains(&Some(*version));
             is_built_in
                 || wanted.official.is_none()
                 || provenance.source == "folder"
                 || (provenance.source == "conda-forge" && wanted.conda.is_none())
         });
-        let version = wanted.choose(entries.iter().map(|entry| entry.provenance.version))?;
-        entries.into_iter().find(|entry| entry.provenance.version == version)
+        let version = wanted.choose(entries.iter().map(|entry| entry.version))?;
+        entries.into_iter().find(|entry| entry.version == version)
     }
 
     /// Takes the lock for one request, and with it a place to assemble the entry.
@@ -157,8 +158,12 @@ impl Installed {
         let contents = package.contents();
         let version = folder.file_name()?.to_str()?.strip_prefix(contents.name)?.strip_prefix('-')?.parse().ok()?;
         let source = folder.parent()?.file_stem()?.to_str()?.to_owned();
-        let provenance = Provenance { name: contents.name.to_owned(), version, source };
-        contents.programs.iter().all(|program| folder.join(program).is_file()).then_some(Self { folder, provenance })
+        let provenance = Provenance { name: contents.name.to_owned(), version: Some(version), source };
+        contents.programs.iter().all(|program| folder.join(program).is_file()).then_some(Self {
+            folder,
+            version,
+            provenance,
+        })
     }
 
     pub fn path(&self, program: &str) -> PathBuf {

@@ -30,7 +30,7 @@ struct Artifact {
 fn artifact(package: Package, program: &str, version: Version) -> Artifact {
     let platform = format!("{}-{}", os(), arch());
     match package {
-        Package::Server | Package::Kubectl => Artifact {
+        Package::Server | Package::Kubectl | Package::Node => Artifact {
             host: KUBERNETES,
             folder: format!("/release/v{version}/bin/{}/{}", os(), arch()),
             file: program.to_owned(),
@@ -50,6 +50,13 @@ fn artifact(package: Package, program: &str, version: Version) -> Artifact {
             file: format!("helm-v{version}-{platform}.tar.gz"),
             checksums: format!("helm-v{version}-{platform}.tar.gz.sha256"),
             member: Some(format!("{platform}/helm")),
+        },
+        Package::CoreDns => Artifact {
+            host: GITHUB,
+            folder: format!("/coredns/coredns/releases/download/v{version}"),
+            file: format!("coredns_{version}_{}_{}.tgz", os(), arch()),
+            checksums: format!("coredns_{version}_{}_{}.tgz.sha256", os(), arch()),
+            member: Some("coredns".to_owned()),
         },
         Package::Kind => Artifact {
             host: GITHUB,

@@ -10,9 +10,11 @@ use crate::model::version::{Helm, K8s, Version};
 pub enum Package {
     Server,
     Kubectl,
+    Node,
     Etcd,
     Helm,
     Kind,
+    CoreDns,
 }
 
 pub(super) struct Contents {
@@ -24,7 +26,8 @@ pub(super) struct Contents {
 }
 
 impl Package {
-    pub(super) const ALL: [Self; 5] = [Self::Server, Self::Kubectl, Self::Etcd, Self::Helm, Self::Kind];
+    pub(super) const ALL: [Self; 7] =
+        [Self::Server, Self::Kubectl, Self::Node, Self::Etcd, Self::Helm, Self::Kind, Self::CoreDns];
 
     pub(super) fn contents(self) -> Contents {
         let (name, conda_name, programs, version_arguments): (_, _, &[&str], &[&str]) = match self {
@@ -35,6 +38,8 @@ impl Package {
                 &["--version"],
             ),
             Self::Kubectl => ("kubectl", "kubernetes-client", &["kubectl"], &["version", "--client"]),
+            Self::Node => ("kubelet", "kubernetes-node", &["kubelet", "kubeadm", "kube-proxy"], &["--version"]),
+            Self::CoreDns => ("coredns", "coredns", &["coredns"], &["--version"]),
             Self::Etcd => ("etcd", "etcd", &["etcd"], &["--version"]),
             Self::Helm => ("helm", "kubernetes-helm", &["helm"], &["version", "--short"]),
             Self::Kind => ("kind", "kubernetes-kind", &["kind"], &["version"]),
@@ -65,7 +70,7 @@ impl Wanted {
         k8s.pinned().map_or(unpinned, |version| Self::exactly(package, version))
     }
 
-    /// One etcd serves every minor, since a cluster upgrade keeps it. A late 3.5, because 3.4 does not start on arm64.
+    /// One etcd serves every minor, since a cluster upgrade keeps it. conda-forge has none later than 3.4.
     pub fn etcd() -> Self {
         Self {
             package: Package::Etcd,
@@ -73,6 +78,20 @@ impl Wanted {
             conda: Some(Version(3, 4, 16)),
             official: Some(Version(3, 5, 33)),
         }
+    }
+
+    /// For a node image that came with no release of kind.
+    pub fn kind() -> Self {
+        Self {
+            package: Package::Kind,
+            series: vec![0],
+            conda: Some(Version(0, 31, 0)),
+            official: Some(Version(0, 33, 0)),
+        }
+    }
+
+    pub fn coredns() -> Self {
+        Self { series: vec![1], ..Self::exactly(Package::CoreDns, Version(1, 8, 4)) }
     }
 
     pub fn helm(helm: Helm) -> Self {

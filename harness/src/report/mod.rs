@@ -31,7 +31,7 @@ impl From<&Error> for Exit {
     fn from(error: &Error) -> Self {
         match error.blame() {
             Blame::Input => Self::BadInput,
-            Blame::Environment => Self::CouldNotFindOut,
+            Blame::Environment | Blame::Unavailable => Self::CouldNotFindOut,
         }
     }
 }

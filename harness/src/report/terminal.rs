@@ -144,9 +144,11 @@ fn summary(report: &Report) -> String {
     let sources: BTreeSet<&str> = report.programs.iter().map(|program| program.source.as_str()).collect();
     for source in sources {
         let programs: Vec<_> = report.programs.iter().filter(|program| program.source == source).collect();
-        let named = programs
-            .chunk_by(|a, b| a.name == b.name)
-            .map(|same| format!("{} {}", same[0].name, list(same.iter().map(|p| p.version))));
+        let named = programs.chunk_by(|a, b| a.name == b.name).map(|same| {
+            // An image's name holds its version.
+            let versions = same.iter().filter_map(|program| program.version.filter(|_| !program.name.contains(':')));
+            format!("{} {}", same[0].name, list(versions)).trim_end().to_owned()
+        });
         text += &format!("{}\n", paint(FAINT, format!("from {source}: {}", named.collect::<Vec<_>>().join("; "))));
     }
     let count = |outcome: Outcome| with_outcome(report, outcome).count();

@@ -76,7 +76,7 @@ webhooks:
         Some(kubectl(&["create", "-f", "template.json"])).filter(|ran| ran.code != 0)
     });
     assert_has(&refused.stderr, &["nothing outside loopback"]);
-    assert_has(&kubectl(&["get", "pods", "--as", "nobody"]).exits(1).stderr, &["Forbidden"]);
+    assert_has(&kubectl(&["create", "serviceaccount", "robot", "--as", "nobody"]).exits(1).stderr, &["is forbidden"]);
     let audit = std::fs::read_to_string(kubeconfig.replace("/kubeconfig", "/audit.log")).unwrap();
     assert_has(&audit, &["\"resource\":\"secrets\"", "\"username\":\"nobody\""]);
     assert!(!audit.contains("aHVudGVy"));

@@ -2,7 +2,8 @@
 
 use crate::app::options;
 use crate::app::snapshots::Snapshots;
-use crate::cluster::leftovers;
+use crate::cluster::{kind, leftovers};
+use crate::host::files;
 use crate::model::error::Result;
 use crate::model::list;
 use crate::programs::Cache;
@@ -31,7 +32,14 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
             }
         }
         let cache = Cache::locate()?;
-        removed.extend(leftovers::sweep(true).await?);
+        removed.extend(
+            leftovers::sweep(&cache, true).await?.iter().map(|path| format!("the cluster in {}", path.display())),
+        );
+        let logs = kind::logs_folder(&cache);
+        if logs.exists() {
+            files::remove(&logs)?;
+            removed.push(logs.display().to_string());
+        }
         removed.extend(cache.clean(arguments.programs)?.iter().map(|path| path.display().to_string()));
         Ok(())
     })?;

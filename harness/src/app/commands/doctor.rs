@@ -1,9 +1,12 @@
 //! `doctor`: whether this machine and this project can run, and what to change if not.
 
 use crate::app::options::{self, Sources};
-use crate::host::scratch::{self, Scratch};
+use crate::cluster::kind::{engine, node_image};
+use crate::cluster::leftovers;
+use crate::host::scratch::Scratch;
 use crate::host::{files, machine};
 use crate::model::error::{Context, Result};
+use crate::model::releases::RELEASES;
 use crate::model::{counted, list};
 use crate::programs::{Package, Programs, Source, Wanted};
 use crate::report::Exit;
@@ -27,9 +30,10 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         let programs = arguments.sources.programs(&events)?;
         let checks = [
             ("machine", Ok(capacity())),
-            ("temporary files", private_folders()),
+            ("temporary files", private_folders(&programs)),
             ("cache", cache(&programs)),
             ("sources", Ok(sources(&programs))),
+            ("kind", Ok(containers().await)),
             ("project", project(&programs)),
         ];
         for (name, health) in checks {
@@ -65,16 +69,14 @@ fn capacity() -> Health {
     }
 }
 
-fn private_folders() -> Result<Health> {
+fn private_folders(programs: &Programs) -> Result<Health> {
     let folder = std::env::temp_dir();
     Scratch::new().map_err(|error| error.help("TMPDIR moves them"))?;
-    Ok(match scratch::abandoned(&folder, true).len() {
+    Ok(match leftovers::find(programs.cache(), true).len() {
         0 => Health::Well(folder.display().to_string()),
-        left => Health::Limited(format!(
-            "{} of earlier runs in {}; `kubecompat clean` removes them",
-            counted(left, "folder"),
-            folder.display()
-        )),
+        left => {
+            Health::Limited(format!("{} of earlier runs; `kubecompat clean` removes them", counted(left, "folder")))
+        }
     })
 }
 
@@ -98,6 +100,28 @@ fn sources(programs: &Programs) -> Health {
         return Health::Limited(format!("{text}\nconda-forge is passed over, since micromamba is not on PATH"));
     }
     Health::Well(text)
+}
+
+/// The process backend needs none of this, so a lack is no failure.
+async fn containers() -> Health {
+    let inspect = async {
+        let engine = engine::Engine::inspect().await?;
+        engine::check_privileges().await?;
+        let built = node_image::built().await?;
+        let images =
+            if built.is_empty() { String::new() } else { format!(", with node images built for {}", list(built)) };
+        let unable =
+            list(RELEASES.iter().map(|release| release.minor).filter(|minor| engine.check_cgroups(*minor).is_err()));
+        Result::<String>::Ok(format!(
+            "Docker {}{images}\nits cgroup v{} cannot run {unable}",
+            engine.version, engine.cgroup
+        ))
+    };
+    match (inspect.await, engine::inotify_advice()) {
+        (Ok(text), None) => Health::Well(text),
+        (Ok(text), Some(advice)) => Health::Limited(format!("{text}\n{advice}")),
+        (Err(error), _) => Health::Limited(format!("{error}\nscenarios that require containers are skipped")),
+    }
 }
 
 fn project(programs: &Programs) -> Result<Health> {

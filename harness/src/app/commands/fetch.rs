@@ -3,7 +3,10 @@
 use futures_util::{StreamExt, stream};
 
 use crate::app::options::{self, Clusters};
+use crate::cluster::kind;
 use crate::model::error::{Error, Result};
+use crate::model::matrix::DEFAULT_PROFILE;
+use crate::model::outcome::Backend;
 use crate::model::version::Helm;
 use crate::programs::{Package, Wanted};
 use crate::report::{Exit, style};
@@ -18,7 +21,8 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
-    let choice = arguments.clusters.choice(&options::project()?)?;
+    let project = options::project()?;
+    let choice = arguments.clusters.choice(&project)?;
     let kubernetes = choice
         .versions
         .iter()
@@ -33,6 +37,11 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
             .buffered(options::default_clusters_at_once())
             .collect()
             .await;
+        if choice.backend == Some(Backend::Kind) {
+            for k8s in &choice.versions {
+                kind::fetch(&choice.spec(&project.matrix, *k8s, DEFAULT_PROFILE, true), &programs, &events).await?;
+            }
+        }
         Ok(())
     })?;
     for installed in results.iter().flatten() {

@@ -5,6 +5,7 @@ pub mod diff;
 pub mod doctor;
 pub mod fetch;
 pub mod list;
+pub mod node_image;
 pub mod review;
 pub mod run;
 pub mod up;
@@ -23,6 +24,7 @@ pub fn dispatch(cli: Cli) -> Result<Exit> {
         Command::Up(arguments) => up::main(&arguments),
         Command::Fetch(arguments) => fetch::main(&arguments),
         Command::Doctor(arguments) => doctor::main(&arguments),
+        Command::NodeImage(arguments) => node_image::main(&arguments),
         Command::Clean(arguments) => clean::main(&arguments),
     }
 }

@@ -14,6 +14,7 @@ use crate::input::project::Project;
 use crate::model::error::{Error, Result};
 use crate::model::event::Events;
 use crate::model::list;
+use crate::programs::Cache;
 use crate::report::{Destination, Exit, style};
 
 #[derive(clap::Args, Clone)]
@@ -31,13 +32,16 @@ pub struct Arguments {
     report: Vec<Destination>,
     /// Fail a job that is skipped for any reason but its own range of versions
     #[arg(long, env = "KUBECOMPAT_FAIL_ON_SKIP", value_parser = FalseyValueParser::new())]
-    fail_on_skip: bool,
+    pub fail_on_skip: bool,
     /// How many clusters run at once [default: by the cores and the free memory]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
     /// Leave a cluster up if a scenario failed on it, until `clean`
     #[arg(long)]
     keep: bool,
+    /// With --context: also run the scenarios that can change more than their own namespace
+    #[arg(long, env = "KUBECOMPAT_ALLOW_CLUSTER_WIDE", value_parser = FalseyValueParser::new())]
+    allow_cluster_wide: bool,
 }
 
 impl Arguments {
@@ -47,7 +51,7 @@ impl Arguments {
 
     pub async fn driver(&self, project: &Project, events: &Events) -> Result<Driver> {
         let programs = self.clusters.sources.programs(events)?;
-        if let Err(error) = leftovers::sweep(false).await {
+        if let Err(error) = leftovers::sweep(programs.cache(), false).await {
             events.note(format!("what an earlier run left is still there: {error}"));
         }
         Ok(Driver {
@@ -56,6 +60,7 @@ impl Arguments {
             masks: project.matrix.masks.clone(),
             update: self.update,
             keep: self.keep,
+            allow_cluster_wide: self.allow_cluster_wide,
             fail_on_skip: self.fail_on_skip,
         })
     }
@@ -71,6 +76,9 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         arguments.driver(&project, &events).await?.run_plan(&plan, arguments.clusters_at_once(), &events).await;
         Ok(())
     })?;
+    if arguments.clusters.is_borrowed() && !arguments.keep && !leftovers::find(&Cache::locate()?, false).is_empty() {
+        style::print_to_stderr("not all that was made could be removed; `kubecompat clean` tries again and says why");
+    }
     attended.report.orphans = orphans.iter().map(|(subject, minors)| format!("{subject}: {}", list(minors))).collect();
     style::print(attended.report.to_terminal());
     for Destination { render, path } in &arguments.report {

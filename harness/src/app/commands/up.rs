@@ -15,16 +15,20 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
+    if arguments.clusters.is_borrowed() {
+        return Err(Error::input("`up` starts a cluster of its own").help("leave out --context"));
+    }
     let project = options::project()?;
     let choice = arguments.clusters.choice(&project)?;
     let is_one = choice.profiles.len() < 2 && (choice.versions.len() == 1 || arguments.clusters.k8s.is_empty());
     let Some(k8s) = choice.versions.last().filter(|_| is_one) else {
         return Err(Error::input("`up` starts one cluster").help("name one version and at most one profile"));
     };
-    let spec = choice.spec(&project.matrix, *k8s, choice.profiles.first().map_or(DEFAULT_PROFILE, String::as_str));
+    let spec =
+        choice.spec(&project.matrix, *k8s, choice.profiles.first().map_or(DEFAULT_PROFILE, String::as_str), false);
     let attended = crate::app::attend(async |events| {
         let programs = arguments.clusters.sources.programs(&events)?;
-        leftovers::sweep(false).await?;
+        leftovers::sweep(programs.cache(), false).await?;
         let cluster = Cluster::start(&spec, &programs, &events).await?;
         let kubectl = programs.get(&Wanted::kubernetes(Package::Kubectl, *k8s)).await;
         events.note(format!("Kubernetes {} is up on the {} backend. Ctrl-C removes it.", cluster.server, spec.backend));

@@ -74,7 +74,9 @@ impl Suite {
                 runner.plan.jobs.iter().enumerate().filter(|(_, job)| !matches!(job.skip, Some(Skip::OutOfRange(_))));
             let trial = |(index, job): (usize, &Job)| {
                 let runner = runner.clone();
-                Trial::ignorable_test(trial_name(job), move || runner.trial(index))
+                // nextest shows a skip only if it is known when the trials are listed.
+                let is_skipped = job.skip.is_some() && !runner.arguments.fail_on_skip;
+                Trial::ignorable_test(trial_name(job), move || runner.trial(index)).with_ignored_flag(is_skipped)
             };
             let trials: Vec<Trial> = in_range.map(trial).collect();
             if trials.is_empty() {

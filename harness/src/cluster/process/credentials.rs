@@ -4,13 +4,19 @@ use std::path::Path;
 
 use kube::config::Kubeconfig;
 
-use crate::cluster::kubeconfig;
+use crate::cluster::{kubeconfig, node};
 use crate::host::files::write_private;
 use crate::model::error::Result;
 use crate::services::pki::{self, Authority, Identity};
 
-/// Writes what the programs read, and gives the administrator's kubeconfig.
-pub fn write(folder: &Path, port: u16) -> Result<Kubeconfig> {
+/// The kubeconfigs that the tool itself uses.
+pub struct Clients {
+    pub admin: Kubeconfig,
+    pub kubelet: Kubeconfig,
+}
+
+/// Writes what the programs read.
+pub fn write(folder: &Path, port: u16) -> Result<Clients> {
     let save = |name: &str, identity: &Identity| {
         write_private(&folder.join(format!("{name}.crt")), &identity.certificate)?;
         write_private(&folder.join(format!("{name}.key")), &identity.key)
@@ -35,5 +41,8 @@ pub fn write(folder: &Path, port: u16) -> Result<Kubeconfig> {
     };
     kubeconfig::write(&folder.join("controller-manager.conf"), &config("system:kube-controller-manager", None)?)?;
     kubeconfig::write(&folder.join("scheduler.conf"), &config("system:kube-scheduler", None)?)?;
-    config("kubernetes-admin", Some("system:masters"))
+    Ok(Clients {
+        admin: config("kubernetes-admin", Some("system:masters"))?,
+        kubelet: config(&format!("system:node:{}", node::NAME), Some("system:nodes"))?,
+    })
 }

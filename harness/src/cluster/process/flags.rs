@@ -2,12 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cluster::{CONTROLLER_PACE, POD_RANGE, SERVICE_RANGE};
+use crate::cluster::{CONTROLLER_PACE, POD_RANGE, SERVICE_RANGE, audit};
 use crate::model::matrix::Settings;
 use crate::model::version::{Minor, Version};
 
-pub const AUDIT_POLICY: &str = "audit-policy.json";
-pub const AUDIT_LOG: &str = "audit.log";
 pub const EGRESS: &str = "egress.json";
 
 /// A socket of this name in the private folder: etcd 3.4 takes no path, and no other user can reach it there.
@@ -93,8 +91,8 @@ pub fn api_server(minor: Minor, port: u16, settings: &Settings) -> Flags {
         ("endpoint-reconciler-type", "none"),
         // No node has an address of this type, so the server never dials a kubelet.
         ("kubelet-preferred-address-types", "None"),
-        ("audit-policy-file", AUDIT_POLICY),
-        ("audit-log-path", AUDIT_LOG),
+        ("audit-policy-file", audit::POLICY),
+        ("audit-log-path", audit::LOG),
     ];
     // 1.17 has the flag, but its egress selector cannot use a socket.
     let egress = (minor >= Minor(18)).then_some(("egress-selector-config-file", EGRESS));
@@ -109,6 +107,7 @@ pub fn controller_manager() -> Flags {
         ("cluster-signing-cert-file", "ca.crt"),
         ("cluster-signing-key-file", "ca.key"),
         ("controllers", "*,bootstrapsigner,tokencleaner"),
+        ("enable-hostpath-provisioner", "true"),
         ("kubeconfig", "controller-manager.conf"),
         ("root-ca-file", "ca.crt"),
         ("service-account-private-key-file", "sa.key"),

@@ -5,12 +5,11 @@ mod credentials;
 mod flags;
 
 use std::path::Path;
-use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
 use self::components::{API_SERVER, CONTROLLER_MANAGER, Components, ETCD, SCHEDULER};
-use super::{ControlPlane, Started, audit, unless};
+use super::{ControlPlane, START_LIMIT, Started, audit, node, unless, wait_for_controllers};
 use crate::api::Api;
 use crate::host::command::Command;
 use crate::host::scratch::Scratch;
@@ -23,11 +22,9 @@ use crate::programs::{Installed, Package, Programs, Wanted};
 use crate::services::router::Router;
 use crate::services::{Running, egress};
 
-/// Generous, since a start is bound by the processor and several may share one.
-const START_LIMIT: Duration = Duration::from_mins(3);
-
 /// The fields are dropped in this order: the programs end before their folder goes.
 struct Processes {
+    _node: Option<Running>,
     components: Components,
     spec: Spec,
     port: u16,
@@ -38,11 +35,13 @@ struct Processes {
 
 pub(super) async fn start(spec: &Spec, programs: &Programs, events: &Events) -> Result<Started> {
     if !cfg!(target_os = "linux") {
-        return Err(Error::environment("Kubernetes' servers are built for Linux only").help("use --backend kind"));
+        return Err(Error::environment("Kubernetes' servers are built for Linux only")
+            .help("use --backend kind")
+            .unavailable());
     }
     let (server, etcd) = (Wanted::kubernetes(Package::Server, spec.k8s), Wanted::etcd());
     let (server, etcd) = tokio::try_join!(programs.get(&server), programs.get(&etcd))?;
-    let _task = events.task(format!("starting Kubernetes {}", server.provenance.version));
+    let _task = events.task(format!("starting Kubernetes {}", server.version));
     let mut tries_left = 3;
     loop {
         match launch(spec, &server, &etcd).await {
@@ -55,7 +54,8 @@ pub(super) async fn start(spec: &Spec, programs: &Programs, events: &Events) -> 
 
 async fn launch(spec: &Spec, server: &Installed, etcd: &Installed) -> Result<Started> {
     let scratch = Scratch::new()?;
-    let plane = Processes {
+    let mut plane = Processes {
+        _node: None,
         components: Components::new(scratch.path()),
         spec: spec.clone(),
         port: machine::free_port()?,
@@ -63,12 +63,14 @@ async fn launch(spec: &Spec, server: &Installed, etcd: &Installed) -> Result<Sta
         _egress: egress::start(scratch.path())?,
         scratch,
     };
-    plane.components.start(ETCD, &plane.command(etcd, ETCD).args(flags::etcd(etcd.provenance.version)))?;
-    let kubeconfig = credentials::write(plane.folder(), plane.port)?;
-    files::write(&plane.scratch.join(flags::AUDIT_POLICY), audit::policy().to_string())?;
+    plane.components.start(ETCD, &plane.command(etcd, ETCD).args(flags::etcd(etcd.version)))?;
+    let credentials::Clients { admin: kubeconfig, kubelet } = credentials::write(plane.folder(), plane.port)?;
+    files::write(&plane.scratch.join(audit::POLICY), audit::policy().to_string())?;
     files::write(&plane.scratch.join(flags::EGRESS), egress::configuration().to_string())?;
     let api = Api::connect(kubeconfig.clone()).await?;
     unless(plane.died(), plane.start_kubernetes(server, &api)).await?;
+    let kubelet = Api::connect(kubelet).await?;
+    plane._node = Some(unless(plane.died(), node::start(&api, &kubelet, server.version)).await?);
     Ok(Started { api, kubeconfig, plane: Box::new(plane) })
 }
 
@@ -81,15 +83,11 @@ impl Processes {
             wait.again_for("the API server to be ready").await.map_err(with_log(API_SERVER))?;
         }
         tokio::try_join!(self.start_component(server, CONTROLLER_MANAGER), self.start_component(server, SCHEDULER))?;
-        // The controller-manager makes this account only once it has set up every controller.
-        while api.find("/api/v1/namespaces/default/serviceaccounts/default").await?.is_none() {
-            wait.again_for("the controllers to start").await.map_err(with_log(CONTROLLER_MANAGER))?;
-        }
-        Ok(())
+        wait_for_controllers(api).await.map_err(with_log(CONTROLLER_MANAGER))
     }
 
     async fn start_component(&self, server: &Installed, name: &'static str) -> Result<()> {
-        let minor = server.provenance.version.minor();
+        let minor = server.version.minor();
         let flags = match name {
             API_SERVER => flags::api_server(minor, self.port, &self.spec.settings),
             CONTROLLER_MANAGER => flags::controller_manager(),
@@ -106,6 +104,8 @@ impl Processes {
             .clear_env()
             .env("HTTPS_PROXY", self.router.url())
             .env("HTTP_PROXY", self.router.url())
+            // etcd 3.4 runs on any other processor than amd64 only when told to.
+            .env("ETCD_UNSUPPORTED_ARCH", machine::arch())
             // Collecting garbage less often trades memory for a faster start.
             .env("GOGC", "400")
     }

@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::target::{Target, not_served};
 use crate::api::{PatchType, Request, Response};
+use crate::cluster::existing::Made;
 use crate::engine::session::Session;
 use crate::engine::{barrier, settle};
-use crate::model::Locked;
 use crate::model::compare::{self, ChangeKind};
 use crate::model::error::Result;
 use crate::model::object::Json;
@@ -174,8 +174,13 @@ impl Writer<'_> {
         match answer {
             _ if self.dry_run => return Ok(()),
             Answer::Written(Written { before, stored, .. }) => {
-                if before.is_none() {
-                    self.session.created.locked().push(target.resource.path(&target.namespace, stored.name()));
+                // A review, such as a TokenReview, is answered and never stored.
+                if before.is_none() && target.resource.can("delete") {
+                    self.session.note_made(Made {
+                        path: target.resource.path(&target.namespace, stored.name()),
+                        uid: Some(stored.text("/metadata/uid").to_owned()),
+                        has_own_finalizers: !target.object.items("/metadata/finalizers").is_empty(),
+                    })?;
                 }
                 settle::after_write(self.session.cluster(), &target.resource, stored).await?;
             }

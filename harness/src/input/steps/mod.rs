@@ -95,7 +95,10 @@ fn read_step(node: &Node, scope: &Scope) -> Result<Option<Step>> {
 
 fn kind_of(node: &Node) -> Result<(&'static Kind, &Node)> {
     let keys: Vec<&str> = KINDS.iter().map(|kind| kind.key).collect();
-    let entries = node.entries().map_err(|error| error.help("a step is a map, such as `- apply: manifest.yaml`"))?;
+    if !node.is_map() {
+        return Err(node.wrong_type("a step").help("a step is a map, such as `- apply: manifest.yaml`"));
+    }
+    let entries = node.entries()?;
     let mut found = KINDS.iter().filter_map(|kind| Some((kind, node.get(kind.key)?)));
     match (found.next(), found.next()) {
         (Some(only), None) => Ok(only),

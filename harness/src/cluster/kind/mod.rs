@@ -1,0 +1,206 @@
+//! The `kind` backend: real nodes in containers, made by the real `kind` program.
+
+mod config;
+pub mod engine;
+mod image;
+pub mod node_image;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use kube::config::Kubeconfig;
+use tokio::sync::{Mutex, OnceCell};
+use tokio_util::task::AbortOnDropHandle;
+
+use self::engine::{Engine, docker};
+use self::image::Image;
+use super::{ControlPlane, Started, audit, node, unless, wait_for_controllers};
+use crate::api::Api;
+use crate::host::command::{Child, Command, quote};
+use crate::host::scratch::Scratch;
+use crate::host::{files, random_hex};
+use crate::model::error::{Context, Error, Result};
+use crate::model::event::{Event, Events};
+use crate::model::matrix::Spec;
+use crate::programs::{Cache, Programs};
+use crate::services::Running;
+
+const CLUSTER_LABEL: &str = "io.x-k8s.kind.cluster";
+const SLOW: Duration = Duration::from_mins(10);
+
+/// Below the cache, since Docker Desktop and confined engines can mount a home folder but not `/tmp`.
+pub fn clusters_folder(cache: &Cache) -> PathBuf {
+    cache.folder().join("clusters")
+}
+
+pub fn logs_folder(cache: &Cache) -> PathBuf {
+    cache.folder().join("logs")
+}
+
+struct Kind {
+    _provisioner: Option<Running>,
+    /// `docker wait` on the first node.
+    watch: Option<Child>,
+    name: String,
+    kind: Command,
+    logs: PathBuf,
+    exported: OnceCell<Result<()>>,
+    loaded: Mutex<HashSet<String>>,
+    events: Events,
+    /// Its clean-up deletes the nodes.
+    scratch: Scratch,
+}
+
+pub(super) async fn start(spec: &Spec, programs: &Programs, events: &Events) -> Result<Started> {
+    let configuration = config::of_user(spec)?;
+    let (image, kind) = prepare(spec, programs, events).await.map_err(Error::unavailable)?;
+    let _task = events.task(format!("starting Kubernetes {} on kind", spec.k8s));
+    let scratch = Scratch::within(&clusters_folder(programs.cache()))?;
+    let name = format!("kubecompat-{}", random_hex(5));
+    scratch.clean_up_with(&removal(&name))?;
+    let mut kind =
+        Command::new(kind).env("KIND_EXPERIMENTAL_PROVIDER", "docker").env("KUBECONFIG", scratch.join("kind.conf"));
+    if image.is_self_built {
+        kind = kind.env("KIND_EXPERIMENTAL_DOCKER_NETWORK", node_image::network().await?);
+    }
+    let logs = logs_folder(programs.cache()).join(&name);
+    let mut plane = Kind {
+        _provisioner: None,
+        watch: None,
+        name,
+        kind,
+        logs,
+        exported: OnceCell::new(),
+        loaded: Mutex::default(),
+        events: events.clone(),
+        scratch,
+    };
+    match plane.create(spec, &image, configuration).await {
+        Ok((api, kubeconfig)) => Ok(Started { api, kubeconfig, plane: Box::new(plane) }),
+        Err(error) => Err(error.evidence(plane.export_logs().await.unwrap_or_default())),
+    }
+}
+
+/// Gets all that a cluster will need, and starts none.
+pub async fn fetch(spec: &Spec, programs: &Programs, events: &Events) -> Result<()> {
+    prepare(spec, programs, events).await.map(drop)
+}
+
+/// Checks the host, and gets the node image and the `kind` that can run it.
+async fn prepare(spec: &Spec, programs: &Programs, events: &Events) -> Result<(Image, PathBuf)> {
+    let engine = Engine::inspect().await?;
+    engine.check_cgroups(spec.k8s.minor)?;
+    engine::check_privileges().await?;
+    engine::inotify_advice().into_iter().for_each(|advice| events.note(advice));
+    let image = image::obtain(spec, events).await?;
+    let kind = programs.get(&image.kind).await?.path("kind");
+    events.emit(Event::Using(image.provenance.clone()));
+    Ok((image, kind))
+}
+
+/// The script that deletes a cluster's nodes. The engine goes on making a container after its client is killed, and
+/// lists it only when done. It holds the name all the while, so being able to take the name shows that none is coming.
+fn removal(name: &str) -> String {
+    let setting = |variable: &str| Some(format!("export {variable}={}\n", quote(&std::env::var(variable).ok()?)));
+    let same_engine: String = ["DOCKER_HOST", "DOCKER_CONTEXT"].into_iter().filter_map(setting).collect();
+    let (label, empty) = (format!("{CLUSTER_LABEL}={name}"), engine::EMPTY_IMAGE);
+    format!(
+        r#"{same_engine}remove() {{ nodes=$(docker ps -aq --filter label={label}) && {{ [ -z "$nodes" ] || docker rm -fv $nodes; }}; }}
+tries=0
+while remove; docker create --pull never --name {name}-control-plane --label {label} {empty} none 2>&1 | grep -q Conflict; do
+  [ $((tries += 1)) -lt 100 ] || exit 1
+  sleep 0.2
+done
+remove
+"#
+    )
+}
+
+impl Kind {
+    fn first_node(&self) -> String {
+        format!("{}-control-plane", self.name)
+    }
+
+    async fn create(&mut self, spec: &Spec, image: &Image, users: serde_json::Value) -> Result<(Api, Kubeconfig)> {
+        let shared = self.scratch.join(config::SHARED);
+        files::write(&shared.join(audit::POLICY), audit::policy().to_string())?;
+        // The server appends to a log that is there, which then stays ours to read.
+        files::write(&shared.join(audit::LOG), "")?;
+        let file = self.scratch.join("kind.json");
+        files::write(&file, config::complete(users, spec, &shared).to_string())?;
+        let create = self.kind.clone().args([
+            "create",
+            "cluster",
+            "--retain",
+            "--name",
+            &self.name,
+            "--image",
+            &image.reference,
+        ]);
+        // A path in the user's configuration is relative to that file.
+        let folder = spec.settings.kind_config.as_deref().and_then(Path::parent).unwrap_or(self.scratch.path());
+        create.arg("--config").arg(&file).folder(folder).read(SLOW).await?;
+        self.watch = Some(docker(["wait", &self.first_node()]).spawn(&self.scratch.join("node.log"))?);
+        let kubeconfig = Kubeconfig::read_from(self.scratch.join("kind.conf")).context("read kind's kubeconfig")?;
+        let api = Api::connect(kubeconfig.clone()).await?;
+        unless(self.died(), wait_for_controllers(&api)).await?;
+        if image.is_self_built {
+            let api = api.clone();
+            self._provisioner =
+                Some(AbortOnDropHandle::new(tokio::spawn(async move { node::volumes::provision(&api).await })));
+        }
+        Ok((api, kubeconfig))
+    }
+}
+
+impl ControlPlane for Kind {
+    fn folder(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    fn died(&self) -> BoxFuture<'static, Error> {
+        let Some(ended) = self.watch.as_ref().map(Child::ended) else { return Box::pin(std::future::pending()) };
+        let error = Error::environment(format!("the node {} stopped", self.first_node()));
+        Box::pin(async move {
+            ended.await;
+            error
+        })
+    }
+
+    fn load_image<'a>(&'a self, image: &'a str) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let mut loaded = self.loaded.lock().await;
+            if !loaded.contains(image) && engine::has_image(image).await? {
+                let _task = self.events.task(format!("loading {image} into {}", self.name));
+                self.kind.clone().args(["load", "docker-image", "--name", &self.name, "--", image]).read(SLOW).await?;
+            }
+            loaded.insert(image.to_owned());
+            Ok(())
+        })
+    }
+
+    fn export_logs(&self) -> BoxFuture<'_, Option<String>> {
+        let export = || async {
+            files::create_private_folder(&self.logs)?;
+            // It fails if any one log is missing, and has still exported the others.
+            self.kind
+                .clone()
+                .args(["export", "logs", "--name", &self.name])
+                .arg(&self.logs)
+                .output(Duration::from_mins(1))
+                .await
+                .map(drop)
+        };
+        Box::pin(async move {
+            self.exported.get_or_init(export).await.as_ref().ok()?;
+            std::fs::remove_dir(&self.logs).err().filter(|_| self.logs.exists())?;
+            Some(format!("the cluster's logs are in {}", self.logs.display()))
+        })
+    }
+
+    fn keep(self: Box<Self>) -> Result<()> {
+        self.scratch.keep().map(drop)
+    }
+}
