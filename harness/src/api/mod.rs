@@ -9,5 +9,5 @@ mod watch;
 
 pub use client::{Api, Response, items_of};
 pub use discovery::Resource;
-pub use request::{PatchType, Request};
+pub use request::{PROBE_MANAGER, PatchType, Request, segment};
 pub use three_way::client_side_patch;

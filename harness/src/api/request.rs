@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 /// The name under which the server files the fields that steps write.
 const FIELD_MANAGER: &str = "kubecompat";
+/// Marks the runner's own writes, in reviews and in the audit log, so that they stay out of transcripts.
+pub const PROBE_MANAGER: &str = "kubecompat-probe";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PatchType {
@@ -81,6 +83,10 @@ impl Request {
 
     pub fn dry_run(self, dry_run: bool) -> Self {
         if dry_run { self.query("dryRun", "All") } else { self }
+    }
+
+    pub fn into_probe(self) -> Self {
+        self.query("fieldManager", PROBE_MANAGER)
     }
 
     pub fn as_user(self, user: Option<&str>) -> Self {

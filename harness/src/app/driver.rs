@@ -47,10 +47,12 @@ impl Driver {
                 .buffered(JOBS_AT_ONCE)
                 .collect()
                 .await;
-            // Those that need the cluster alone come last, so that the others never queue behind one.
+            // Each sort comes together, so that none queues behind a changeover or pays for a sweep.
             let (alone, together): (Vec<_>, Vec<_>) =
                 accesses.into_iter().partition(|(_, access)| matches!(access, Ok(Access::Exclusive(_))));
-            for (jobs, at_once) in [(together, JOBS_AT_ONCE), (alone, 1)] {
+            let (with_metrics, plain): (Vec<_>, Vec<_>) =
+                together.into_iter().partition(|(_, access)| matches!(access, Ok(Access::WithMetrics)));
+            for (jobs, at_once) in [(plain, JOBS_AT_ONCE), (with_metrics, JOBS_AT_ONCE), (alone, 1)] {
                 let run = async |(job, access): (&Job, Result<Access>)| {
                     events.emit(Event::Finished(Box::new(self.run_with(job, access).await)))
                 };
@@ -69,8 +71,8 @@ impl Driver {
         if job.skip.is_some() {
             return Ok(Access::Shared);
         }
-        let lease = self.pool.lease(&job.spec, &Access::Shared).await?;
-        lease.cluster().watching(Access::needed_by(&job.steps(), &lease.cluster().api)).await
+        let lease = self.pool.lease(&job.spec, &Access::at_least(&job.steps())).await?;
+        lease.cluster().watching(Access::needed_by(&job.steps(), lease.cluster())).await
     }
 
     async fn run_with(&self, job: &Job, access: Result<Access>) -> JobResult {
@@ -132,7 +134,7 @@ impl Driver {
     }
 
     async fn play(&self, job: &Job, lease: &Lease, result: &mut JobResult) -> Result<()> {
-        let session = Session::open(lease, &self.pool.programs, &job.scenario).await?;
+        let session = Session::open(lease, &self.pool.programs, &job.scenario, &job.steps()).await?;
         let subject = job.subject.to_string();
         match self.transcript(job, &session).await? {
             Ok(transcript) => self.hold_against_snapshots(&subject, transcript, result).await?,
@@ -162,7 +164,8 @@ impl Driver {
                 Err(failure) => return Ok(Err(failure)),
             }
         }
-        Ok(Ok(records.join("\n\n")))
+        let epilogue = judge::epilogue(&session.finish().await?, &mut masker);
+        Ok(epilogue.map(|epilogue| records.into_iter().chain(epilogue).collect::<Vec<_>>().join("\n\n")))
     }
 
     async fn hold_against_snapshots(&self, subject: &str, transcript: String, result: &mut JobResult) -> Result<()> {

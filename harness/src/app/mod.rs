@@ -33,8 +33,7 @@ fn enter(main: impl FnOnce() -> Result<Exit>) -> ExitCode {
         return if guardian::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
     // A crate that uses us may link a second provider, and rustls then picks none by itself.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = Arc::unwrap_or_clone(crate::services::https::provider()).install_default();
     let janitor = || runtime()?.block_on(existing::work_off_ledger()).map(|()| Exit::Held);
     let exit = if role().as_deref() == Some(existing::JANITOR) { janitor() } else { main() }.unwrap_or_else(|error| {
         style::print_to_stderr(error.render(true));

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::host::files;
 use crate::model::error::{Context, Result};
+use crate::model::object::Json;
 use crate::services::pki::Identity;
 
 /// The name of the context, and of its cluster and user.
@@ -40,4 +41,44 @@ pub fn in_namespace(mut config: Kubeconfig, namespace: &str) -> Kubeconfig {
 
 pub fn write(path: &Path, config: &Kubeconfig) -> Result<()> {
     files::write_private(path, yaml_serde::to_string(config).context("write a kubeconfig")?)
+}
+
+/// Who a served program is to the server.
+pub enum User<'a> {
+    /// The administrator under another name, so that its requests are not taken for a step's.
+    Program,
+    Token(&'a str),
+}
+
+/// A kubeconfig for a served program. It is JSON, which a small script can read with no library.
+pub fn for_user(config: &Kubeconfig, user: &User, namespace: &str) -> Result<String> {
+    let mut config = serde_json::to_value(in_namespace(config.clone(), namespace)).context("write a kubeconfig")?;
+    let credentials = &mut config["users"][0]["user"];
+    match user {
+        User::Program => {
+            (credentials["as"], credentials["as-groups"]) = (json!("kubecompat-program"), json!(["system:masters"]))
+        }
+        User::Token(token) => *credentials = json!({ "token": token }),
+    }
+    Ok(config.to_string())
+}
+
+/// What in-cluster configuration says of the server.
+pub struct Endpoint {
+    pub host: String,
+    pub port: u16,
+    pub authority: String,
+}
+
+pub fn endpoint(config: &Kubeconfig) -> Result<Endpoint> {
+    let config = serde_json::to_value(config).context("read the kubeconfig")?;
+    let server: http::Uri = config.text("/clusters/0/cluster/server").parse().context("read the server's address")?;
+    let authority = BASE64_STANDARD
+        .decode(config.text("/clusters/0/cluster/certificate-authority-data"))
+        .context("read the server's CA")?;
+    Ok(Endpoint {
+        host: server.host().unwrap_or_default().to_owned(),
+        port: server.port_u16().unwrap_or(443),
+        authority: String::from_utf8_lossy(&authority).into_owned(),
+    })
 }

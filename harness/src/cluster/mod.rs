@@ -1,6 +1,6 @@
 //! The backends. Each starts a control plane, and all that uses one sees only a `Cluster`.
 
-mod audit;
+pub mod audit;
 pub mod existing;
 pub mod kind;
 pub mod kubeconfig;
@@ -22,10 +22,15 @@ use crate::model::object::Json;
 use crate::model::outcome::Backend;
 use crate::model::version::{Minor, Version};
 use crate::programs::Programs;
+use crate::services::router::Router;
+use std::sync::Arc;
 
 /// kind's ranges, on every backend that we start.
 const SERVICE_RANGE: &str = "10.96.0.0/16";
 const POD_RANGE: &str = "10.244.0.0/16";
+
+/// The egress selector's configuration, in the folder that the API server sees.
+const EGRESS: &str = "egress.json";
 
 /// The controller-manager's flags on every backend that we start. They change its pace, and nothing of what it does.
 const CONTROLLER_PACE: [(&str, &str); 7] = [
@@ -45,6 +50,20 @@ pub trait ControlPlane: Send + Sync {
 
     /// Resolves when a part of the control plane ends without being told to, with its log.
     fn died(&self) -> BoxFuture<'static, Error>;
+
+    /// What decides where the API server's connections go, if that is up to us.
+    fn router(&self) -> Option<&Arc<Router>> {
+        None
+    }
+
+    fn audit_log(&self) -> Option<PathBuf> {
+        None
+    }
+
+    /// Ends the controller-manager and starts another, where it is ours to do.
+    fn restart_controllers<'a>(&'a self, _api: &'a Api) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async { Ok(()) })
+    }
 
     /// Hands an image to the nodes, if there are real ones and the local engine has it.
     fn load_image<'a>(&'a self, _image: &'a str) -> BoxFuture<'a, Result<()>> {
@@ -103,6 +122,20 @@ impl Cluster {
 
     pub fn minor(&self) -> Minor {
         self.spec.k8s.minor
+    }
+
+    pub fn router(&self) -> Result<&Arc<Router>> {
+        self.plane
+            .router()
+            .ok_or_else(|| Error::environment("this cluster's API server cannot reach what is served here"))
+    }
+
+    pub fn audit_feed(&self) -> Option<audit::Feed> {
+        self.plane.audit_log().map(audit::Feed::from_now)
+    }
+
+    pub fn kubeconfig(&self) -> &Kubeconfig {
+        &self.kubeconfig
     }
 
     /// The administrator's kubeconfig.

@@ -2,59 +2,105 @@
 
 use serde_json::Value;
 
-use crate::api::Api;
+use crate::cluster::Cluster;
 use crate::model::error::Result;
 use crate::model::object::{Json, ObjectRef};
+use crate::model::serve::Serve;
 use crate::model::step::{Action, Step, Write};
 use crate::model::variables::NAMESPACE;
+
+pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Access {
     Shared,
+    /// Beside the other jobs that set metrics, since those APIs must not be there for the rest.
+    WithMetrics,
     /// With what the job does that others could notice.
     Exclusive(String),
 }
 
 impl Access {
+    /// The least that the steps need, known with no server.
+    pub fn at_least(steps: &[&Step]) -> Self {
+        if steps.iter().any(|step| step.action.sets_metrics()) { Self::WithMetrics } else { Self::Shared }
+    }
+
     /// The server says which kinds are cluster-scoped. One that it does not serve can be written only after a CRD or
     /// an APIService, and those take the cluster.
-    pub async fn needed_by(steps: &[&Step], api: &Api) -> Result<Self> {
+    pub async fn needed_by(steps: &[&Step], cluster: &Cluster) -> Result<Self> {
         for step in steps {
             let reach = match &step.action {
                 Action::Apply(write, _) | Action::Patch(write, _) | Action::Delete(write) => {
-                    reach_of(write, api).await?
+                    reach_of(write, cluster).await?
                 }
                 Action::Assert(assert) => assert
                     .patterns
                     .iter()
                     .find(|pattern| sees_other_jobs(pattern))
                     .map(|pattern| format!("looks at every {}", pattern.text("/kind"))),
-                Action::Get(_) => None,
+                Action::Get(_) | Action::Metrics(_) => None,
+                Action::Serve(serve) => reach_of_server(serve, &step.action),
                 Action::Run(_) => Some("runs a program, which can change anything".to_owned()),
             };
             if let Some(reach) = reach {
                 return Ok(Self::Exclusive(reach));
             }
         }
-        Ok(Self::Shared)
+        Ok(Self::at_least(steps))
     }
 }
 
-async fn reach_of(write: &Write, api: &Api) -> Result<Option<String>> {
+fn is_own(namespace: &str) -> bool {
+    namespace == format!("${{{NAMESPACE}}}")
+}
+
+fn reach_of_server(serve: &Serve, action: &Action) -> Option<String> {
+    let of_service = serve.service.as_ref().and_then(|service| Some(service.split_once('/')?.0));
+    let of_workload = serve.workload.as_ref().and_then(|workload| workload.namespace.as_deref());
+    if let Some(namespace) = of_service.into_iter().chain(of_workload).find(|namespace| !is_own(namespace)) {
+        return Some(format!("serves in {namespace}"));
+    }
+    // A workload has only the rights that the scenario's own objects give it.
+    (action.served_program().is_some() && serve.workload.is_none())
+        .then(|| "runs a program as the administrator".to_owned())
+}
+
+async fn reach_of(write: &Write, cluster: &Cluster) -> Result<Option<String>> {
     for object in write.objects.iter().filter(|_| !write.dry_run) {
         let target = ObjectRef::of(object);
-        let Some(resource) = api.resource(&target.api_version, &target.kind).await? else { continue };
-        let elsewhere = target.namespace.as_ref().is_some_and(|namespace| *namespace != format!("${{{NAMESPACE}}}"));
-        if !resource.namespaced || elsewhere || claims_what_all_share(object) {
+        let Some(resource) = cluster.api.resource(&target.api_version, &target.kind).await? else { continue };
+        let elsewhere = target.namespace.as_ref().is_some_and(|namespace| !is_own(namespace));
+        let is_cluster_wide = !resource.namespaced && !(cluster.is_ours() && is_confined_webhook(object));
+        if is_cluster_wide || elsewhere || claims_what_all_share(object) {
             return Ok(Some(format!("writes {target}")));
         }
     }
     Ok(None)
 }
 
+/// A configuration whose name is the job's own, and whose webhooks see nothing but the job's namespace.
+fn is_confined_webhook(object: &Value) -> bool {
+    let is_confined = |webhook: &Value| {
+        is_own(webhook["namespaceSelector"]["matchLabels"][NAME_LABEL].text(""))
+            && webhook.items("/rules").iter().all(|rule| rule["scope"] == "Namespaced")
+    };
+    object.text("/kind").ends_with("WebhookConfiguration")
+        && object.name().contains(&format!("${{{NAMESPACE}}}"))
+        && object.items("/webhooks").iter().all(is_confined)
+}
+
 /// The cluster-scoped kinds that jobs make even when they stay in their namespaces.
 fn sees_other_jobs(pattern: &Value) -> bool {
-    pattern.name().is_empty() && ["Namespace", "PersistentVolume", "IPAddress"].contains(&pattern.text("/kind"))
+    pattern.name().is_empty()
+        && [
+            "Namespace",
+            "PersistentVolume",
+            "IPAddress",
+            "MutatingWebhookConfiguration",
+            "ValidatingWebhookConfiguration",
+        ]
+        .contains(&pattern.text("/kind"))
 }
 
 /// Addresses and ports are handed out once for the whole cluster.

@@ -15,6 +15,8 @@ use crate::model::error::Result;
 use crate::model::object::Json;
 
 pub const ADMISSION_GROUP: &str = "admissionregistration.k8s.io";
+/// Sorts before any name of the user's, so that our webhook is called first.
+pub const MARKER_PREFIX: &str = "0-kubecompat-";
 const LIMIT: Duration = Duration::from_secs(30);
 
 /// For changes to objects of these kinds. Kinds that are no admission configuration need no wait.
@@ -77,7 +79,9 @@ pub async fn rbac(api: &Api, namespace: &str, cluster_wide: bool) -> Result<()> 
         } });
         let allowed = async {
             let wait = Wait::up_to(LIMIT);
-            let ask = || api.require(Request::create("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review));
+            let ask = || {
+                api.require(Request::create("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).into_probe())
+            };
             while ask().await?["status"]["allowed"] != true {
                 wait.again_for("the API server to take up its roles").await?;
             }
@@ -88,9 +92,27 @@ pub async fn rbac(api: &Api, namespace: &str, cluster_wide: bool) -> Result<()> 
     Ok(())
 }
 
-/// Sorts before any name of the user's, so that our webhook is called first.
+/// For a controller-manager that has just been started. Its controllers all begin their work together.
+pub async fn controllers(api: &Api, namespace: &str) -> Result<()> {
+    let name = marker_name();
+    let template = json!({ "metadata": { "labels": { &name: "" } }, "spec": { "containers": [{ "name": "none", "image": "none" }] } });
+    let marker =
+        json!({ "apiVersion": "v1", "kind": "ReplicationController", "spec": { "replicas": 0, "template": template } });
+    let observed = async {
+        let (wait, path) = (
+            Wait::up_to(Duration::from_mins(2)),
+            format!("/api/v1/namespaces/{namespace}/replicationcontrollers/{name}"),
+        );
+        while api.find(&path).await?.is_some_and(|marker| marker["status"]["observedGeneration"].is_null()) {
+            wait.again_for("the controllers to start again").await?;
+        }
+        Ok(())
+    };
+    with_markers(api, &name, namespace, vec![marker], observed).await
+}
+
 fn marker_name() -> String {
-    format!("0-kubecompat-{}", random_hex(4))
+    format!("{MARKER_PREFIX}{}", random_hex(4))
 }
 
 /// A subresource, which a user's rule for `*` does not match.
@@ -100,7 +122,8 @@ fn probe_rule() -> Value {
 
 async fn until_refused(api: &Api, name: &str) -> Result<()> {
     let label = json!({ "metadata": { "labels": { name: "" } } });
-    let probe = Request::patch("/api/v1/namespaces/default/status", PatchType::Merge, &label).dry_run(true);
+    let probe =
+        Request::patch("/api/v1/namespaces/default/status", PatchType::Merge, &label).dry_run(true).into_probe();
     // A user's rule for `*/*` can refuse the probe before our marker sees it. Then only time can tell.
     let (wait, blocked) = (Wait::up_to(LIMIT), Wait::up_to(Duration::from_millis(1500)));
     loop {

@@ -2,9 +2,13 @@
 
 mod access;
 mod barrier;
+mod calls;
+mod definitions;
 mod inventory;
+mod metrics;
 mod nodes;
 mod pool;
+mod served;
 mod session;
 mod settle;
 mod steps;

@@ -9,6 +9,7 @@ use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, OwnedSemaphorePer
 
 use super::access::Access;
 use super::inventory::Inventory;
+use super::metrics::Metrics;
 use super::nodes;
 use super::sweep::sweep;
 use crate::cluster::Cluster;
@@ -31,7 +32,8 @@ pub struct Pool {
 /// The place of the cluster for one spec.
 #[derive(Default)]
 struct Site {
-    turn: Arc<RwLock<()>>,
+    /// Holds whether the jobs that share the cluster now are those with metrics.
+    turn: Arc<RwLock<bool>>,
     /// A failed start is remembered, so that it is not tried again for each job.
     occupant: tokio::sync::Mutex<Option<Result<Arc<Occupant>>>>,
 }
@@ -41,6 +43,7 @@ struct Occupant {
     cluster: Option<Cluster>,
     marks: Mutex<Marks>,
     baseline: tokio::sync::OnceCell<Inventory>,
+    metrics: tokio::sync::Mutex<Option<Result<Arc<Metrics>>>>,
     events: Events,
     _slot: OwnedSemaphorePermit,
 }
@@ -60,8 +63,8 @@ pub struct Lease {
 }
 
 enum Turn {
-    Shared { _guard: OwnedRwLockReadGuard<()> },
-    Exclusive { _guard: OwnedRwLockWriteGuard<()> },
+    Shared { _guard: OwnedRwLockReadGuard<bool> },
+    Exclusive { _guard: OwnedRwLockWriteGuard<bool> },
 }
 
 impl Pool {
@@ -71,19 +74,15 @@ impl Pool {
 
     pub async fn lease(&self, spec: &Spec, access: &Access) -> Result<Lease> {
         let site = self.sites.locked().entry(spec.clone()).or_default().clone();
-        let exclusive = *access != Access::Shared;
-        let _turn = if exclusive {
-            Turn::Exclusive { _guard: site.turn.clone().write_owned().await }
-        } else {
-            Turn::Shared { _guard: site.turn.clone().read_owned().await }
-        };
+        let exclusive = matches!(access, Access::Exclusive(_));
+        let _turn = site.take_turn(access).await;
         let mut place = site.occupant.lock().await;
         if let Some(occupant) = place.clone() {
             let occupant = occupant?;
             if let Some(death) = occupant.cluster().plane.died().now_or_never() {
                 return Err(death);
             }
-            if occupant.make_ready(exclusive).await {
+            if occupant.make_ready(access).await {
                 return Ok(Lease { occupant, _turn });
             }
         }
@@ -110,6 +109,7 @@ impl Pool {
             cluster,
             marks: Mutex::default(),
             baseline: Default::default(),
+            metrics: Default::default(),
             events: self.events.clone(),
             _slot,
         }))
@@ -133,18 +133,35 @@ impl Pool {
     }
 }
 
+impl Site {
+    async fn take_turn(&self, access: &Access) -> Turn {
+        if let Access::Exclusive(_) = access {
+            return Turn::Exclusive { _guard: self.turn.clone().write_owned().await };
+        }
+        let with_metrics = *access == Access::WithMetrics;
+        if let Some(_guard) = Some(self.turn.clone().read_owned().await).filter(|current| **current == with_metrics) {
+            return Turn::Shared { _guard };
+        }
+        let mut changeover = self.turn.clone().write_owned().await;
+        *changeover = with_metrics;
+        Turn::Shared { _guard: changeover.downgrade() }
+    }
+}
+
 impl Occupant {
     fn cluster(&self) -> &Cluster {
         self.cluster.as_ref().expect("the cluster is there until the drop")
     }
 
     /// False where the cluster must be thrown away.
-    async fn make_ready(&self, exclusive: bool) -> bool {
+    async fn make_ready(&self, access: &Access) -> bool {
+        let exclusive = matches!(access, Access::Exclusive(_));
+        let has_unwanted_metrics = *access == Access::Shared && self.metrics.lock().await.is_some();
         let (cluster_wide, kept) = {
             let marks = self.marks.locked();
             (marks.cluster_wide, !marks.kept_for.is_empty())
         };
-        if !exclusive && !cluster_wide {
+        if !exclusive && !cluster_wide && !has_unwanted_metrics {
             return true;
         }
         if kept && self.cluster().is_ours() {
@@ -172,6 +189,7 @@ impl Occupant {
         if cluster_wide || !namespaces.is_empty() {
             sweep(api, baseline, &namespaces).await?;
         }
+        *self.metrics.lock().await = None;
         self.marks.locked().cluster_wide = exclusive;
         Ok(())
     }
@@ -205,6 +223,17 @@ impl Lease {
         let name = format!("kubecompat-{}", random_hex(4));
         self.occupant.marks.locked().namespaces.insert(name.clone());
         name
+    }
+
+    /// The metrics APIs, which the first job to ask installs and the next sweep removes.
+    pub(super) async fn metrics(&self) -> Result<Arc<Metrics>> {
+        let mut installed = self.occupant.metrics.lock().await;
+        match &*installed {
+            Some(metrics) => metrics.clone(),
+            None => {
+                installed.insert(Metrics::install(self.cluster(), &self.new_namespace()).await.map(Arc::new)).clone()
+            }
+        }
     }
 
     /// Leaves the cluster up, as this job left it, when the run ends.

@@ -8,7 +8,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
+use super::access::NAME_LABEL;
+use super::definitions::Definitions;
 use super::pool::Lease;
+use super::served::Served;
 use super::{barrier, nodes, settle, steps};
 use crate::api::{Api, Request};
 use crate::cluster::Cluster;
@@ -35,21 +38,36 @@ pub struct Session<'a> {
     ca_bundle: String,
     /// The objects that steps have made.
     made: Mutex<Vec<Made>>,
+    pub(super) served: Served,
+    definitions: tokio::sync::Mutex<Definitions>,
     nodes_ready: tokio::sync::OnceCell<()>,
 }
 
 impl<'a> Session<'a> {
-    pub async fn open(lease: &'a Lease, programs: &'a Programs, scenario: &'a Scenario) -> Result<Self> {
+    pub async fn open(
+        lease: &'a Lease,
+        programs: &'a Programs,
+        scenario: &'a Scenario,
+        steps: &[&Step],
+    ) -> Result<Self> {
         let authority = Authority::new("kubecompat")?;
         let ca_bundle = BASE64_STANDARD.encode(authority.certificate());
         let namespace = lease.new_namespace();
         let path = format!("/api/v1/namespaces/{namespace}");
         lease.cluster().plane.note_made(&Made { path: path.clone(), uid: None, has_own_finalizers: false })?;
-        let object = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": namespace } });
+        // Servers set this label themselves from 1.21, and a webhook can confine itself to the namespace by it.
+        let object = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": namespace, "labels": { NAME_LABEL: namespace } } });
         lease.cluster().api.require(Request::create("/api/v1/namespaces", &object)).await?;
         let wait = Wait::up_to(Duration::from_mins(1));
         while !settle::is_furnished(lease.cluster(), &path).await? {
             wait.again_for("the controllers to set up a new namespace").await?;
+        }
+        let served = Served::default();
+        if scenario.requires_containers {
+            served.follow_audit_log(lease.cluster()).await;
+        }
+        if steps.iter().any(|step| step.action.sets_metrics()) {
+            lease.metrics().await?;
         }
         for image in &scenario.images {
             lease.cluster().plane.load_image(image).await?;
@@ -62,19 +80,35 @@ impl<'a> Session<'a> {
             authority,
             ca_bundle,
             made: Mutex::default(),
+            served,
+            definitions: Default::default(),
             nodes_ready: Default::default(),
         })
     }
 
     pub async fn perform(&self, step: &Step) -> Result<Observation> {
         // Only a step that waits or runs a program can tell whether pods are running yet.
-        if !matches!(step.action, Action::Apply(..) | Action::Patch(..) | Action::Delete(_) | Action::Get(_)) {
+        if step.action.waits() {
             self.nodes_ready.get_or_try_init(|| nodes::wait_until_ready(self.cluster())).await?;
         }
         for object in step.action.written() {
             nodes::load_images_of(self.cluster(), object).await?;
         }
-        steps::perform(self, step).await
+        if self.lease.is_exclusive() && self.cluster().is_ours() {
+            let mut definitions = self.definitions.lock().await;
+            definitions.teach_controllers(self.cluster(), &self.namespace).await?;
+            definitions.anything_deleted |= matches!(step.action, Action::Delete(_));
+        }
+        let mut observation = steps::perform(self, step).await?;
+        let user = step.action.account().map(|account| self.user_of(account));
+        self.served.attribute(self.api(), &mut observation, step.action.waits(), user.as_deref()).await?;
+        observation.serving = self.served.outputs();
+        Ok(observation)
+    }
+
+    /// Ends what is served, and tells what went on beside the steps.
+    pub async fn finish(&self) -> Result<Observation> {
+        self.served.finish(self.api()).await
     }
 
     /// On our own cluster, this only stops what would keep it busy, and a later sweep does the rest.
@@ -134,6 +168,18 @@ impl<'a> Session<'a> {
             (self.ca_bundle.clone(), format!("${{{CA_BUNDLE}}}")),
             (self.namespace.clone(), format!("${{{NAMESPACE}}}")),
         ]
+    }
+
+    /// The namespace and the name in `NAME` or `NAMESPACE/NAME`.
+    pub(super) fn qualify(&self, name: &str) -> (String, String) {
+        let name = self.fill_text(name);
+        let (namespace, name) = name.split_once('/').unwrap_or((&self.namespace, &name));
+        (namespace.to_owned(), name.to_owned())
+    }
+
+    pub(super) fn user_of(&self, account: &str) -> String {
+        let (namespace, name) = self.qualify(account);
+        format!("system:serviceaccount:{namespace}:{name}")
     }
 
     pub(super) fn fill_text(&self, text: &str) -> String {

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::api::{Api, Resource};
+use crate::api::{Api, PatchType, Request, Resource};
 use crate::cluster::Cluster;
 use crate::host::wait::Wait;
 use crate::model::error::Result;
@@ -19,6 +19,9 @@ pub async fn after_write(cluster: &Cluster, resource: &Resource, stored: &Value)
     let path = resource.path(stored.namespace(), stored.name());
     let wait = Wait::up_to(LIMIT);
     while !is_at_rest(cluster, resource, &path).await? && wait.again().await {}
+    if resource.kind == "CustomResourceDefinition" && cluster.is_ours() {
+        age(&cluster.api, &path).await?;
+    }
     Ok(())
 }
 
@@ -67,4 +70,13 @@ async fn is_served(api: &Api, path: &str) -> Result<bool> {
         }
     }
     Ok(definition.has_condition("Established"))
+}
+
+/// The server holds back each create for two seconds while a CRD is young, for the sake of its peers. Ours has none.
+async fn age(api: &Api, path: &str) -> Result<()> {
+    let definition = api.find(path).await?.unwrap_or_default();
+    let mut conditions = definition.items("/status/conditions").to_vec();
+    conditions.iter_mut().for_each(|condition| condition.set(&["lastTransitionTime"], "2020-01-01T00:00:00Z"));
+    let patch = json!({ "metadata": { "resourceVersion": definition["metadata"]["resourceVersion"] }, "status": { "conditions": conditions } });
+    api.send(Request::patch(format!("{path}/status"), PatchType::Merge, &patch).into_probe()).await.map(drop)
 }

@@ -101,6 +101,17 @@ impl Command {
         Error::environment(format!("`{self}` {}", output.end)).evidence(last_lines(said))
     }
 
+    /// Starts a program with a socket for its input and its output.
+    pub fn converse(mut self) -> Result<(Child, tokio::net::UnixStream)> {
+        self.0.converses = true;
+        let (ours, theirs) = UnixStream::pair().context("make a socket")?;
+        let ours = ours
+            .set_nonblocking(true)
+            .and_then(|()| tokio::net::UnixStream::from_std(ours))
+            .context("make a socket")?;
+        Ok((self.start(OwnedFd::from(theirs).into(), Stdio::null())?, ours))
+    }
+
     /// Runs the program when the result is dropped, or when the tool dies.
     pub fn defer(mut self) -> Result<Child> {
         self.0.deferred = true;

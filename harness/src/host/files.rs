@@ -50,6 +50,12 @@ pub fn create_folder(path: &Path) -> Result<()> {
     std::fs::create_dir_all(path).context(format_args!("make the folder {}", path.display()))
 }
 
+/// For a folder within a private one, which a container writes to as whichever user it runs as.
+pub fn create_open_folder(path: &Path) -> Result<()> {
+    create_folder(path)?;
+    std::fs::set_permissions(path, Permissions::from_mode(0o777)).context(format_args!("open up {}", path.display()))
+}
+
 pub fn create_private_folder(path: &Path) -> Result<()> {
     let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
     made.context(format_args!("make the folder {}", path.display()))

@@ -35,6 +35,8 @@ pub(super) struct Order {
     pub env: Vec<(OsString, Option<OsString>)>,
     /// Run when the socket closes, not until it does.
     pub deferred: bool,
+    /// The program reads from the socket that it writes to.
+    pub converses: bool,
 }
 
 /// This executable, to be started in a helper's role.
@@ -107,6 +109,9 @@ fn command(order: &Order) -> io::Result<Command> {
     let (program, arguments) = order.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let mut command = Command::new(program);
     command.args(arguments).stdin(Stdio::null()).process_group(0).env_remove(ROLE_VARIABLE);
+    if order.converses {
+        command.stdin(io::stdout().as_fd().try_clone_to_owned()?);
+    }
     if order.clear_env {
         command.env_clear();
     }

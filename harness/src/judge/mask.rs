@@ -8,7 +8,7 @@ use regex::{NoExpand, Regex};
 use serde_json::Value;
 
 use crate::model::mask::MaskRule;
-use crate::model::object::Json;
+use crate::model::object::{Json, secret_texts};
 use crate::model::observation::{Answer, Observation};
 use crate::model::path::FieldPath;
 
@@ -66,7 +66,17 @@ impl Masker {
         });
         let misses = observation.searches.iter().filter_map(|search| search.miss.as_ref());
         let found = misses.flat_map(|miss| miss.matching.iter().chain(&miss.closest));
-        observation.related.iter().chain(answered).chain(found).for_each(|object| self.learn(object));
+        let calls = [&observation.calls, &observation.others_calls];
+        let reviewed = calls.iter().flat_map(|calls| &calls.read).map(|call| &call.review["request"]["object"]);
+        let audited = calls.iter().flat_map(|calls| &calls.audited).map(|call| &call.object);
+        observation
+            .related
+            .iter()
+            .chain(answered)
+            .chain(found)
+            .chain(reviewed)
+            .chain(audited)
+            .for_each(|object| self.learn(object));
     }
 
     fn learn(&mut self, object: &Value) {
@@ -83,10 +93,9 @@ impl Masker {
         if object["kind"] != "Secret" {
             return;
         }
-        let decode = |value: &Value| String::from_utf8(BASE64_STANDARD.decode(value.text("")).ok()?).ok();
         let plain =
             object.entries("/stringData").map(|(_, value)| value.as_str().map_or(value.to_string(), str::to_owned));
-        for value in object.entries("/data").filter_map(|(_, value)| decode(value)).chain(plain) {
+        for value in secret_texts(object).map(|(_, text)| text).chain(plain) {
             // An account's token Secret holds the name of its namespace, and a certificate is public.
             if value.trim().len() < SHORTEST_TRACED_SECRET
                 || self.literals.contains_key(&value)
@@ -117,7 +126,7 @@ impl Masker {
 
     /// The words of a server or a program.
     pub fn message(&self, text: &str) -> String {
-        replace_all(self.text(text), &IN_MESSAGES)
+        replace_all(self.text(&super::connection::by_class(text)), &IN_MESSAGES)
     }
 
     /// A value from the place `path` in an object of this kind, with its keys sorted.

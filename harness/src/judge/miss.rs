@@ -17,7 +17,39 @@ pub fn failure(step: &Step, observation: &Observation, masker: &Masker) -> Optio
         .iter()
         .find_map(|search| Some(search_failure(step, search, search.miss.as_ref()?, masker)));
     let failed = observation.program.as_ref().filter(|program| !program.end.is_success());
-    missed.or_else(|| failed.map(|program| program_failure(step, program, masker)))
+    let obstacle = observation
+        .obstacle
+        .as_ref()
+        .map(|cause| plain(masker.text(&format!("{}: `{}`: {cause}", step.place, step.title))));
+    obstacle
+        .or_else(|| crash(observation, masker))
+        .or(missed)
+        .or_else(|| failed.map(|program| program_failure(step, program, masker)))
+}
+
+fn plain(reason: String) -> Failure {
+    Failure { reason, details: String::new(), diff: None }
+}
+
+/// A served program that ended when it should not have.
+pub fn crash(observation: &Observation, masker: &Masker) -> Option<Failure> {
+    observation.served.iter().chain(&observation.serving).filter(|program| !program.is_workload).find_map(|program| {
+        let end = program.end.as_ref().filter(|end| program.must_stay || !end.is_success())?;
+        Some(plain(masker.text(&format!("{} {end}", program.name))))
+    })
+}
+
+/// Adds what the served programs have said, which often explains the failure.
+pub fn with_outputs(mut failure: Failure, observation: &Observation, masker: &Masker) -> Failure {
+    for program in observation.served.iter().chain(&observation.serving) {
+        let end = program.end.as_ref().map_or("is running".to_owned(), ToString::to_string);
+        let output = last_lines(&masker.text(&program.output));
+        let said =
+            if output.is_empty() { ", and has said nothing".to_owned() } else { format!("; its output:\n{output}") };
+        failure.details =
+            format!("{}\n{} {end}{said}", failure.details, masker.text(&program.name)).trim_start().to_owned();
+    }
+    failure
 }
 
 fn program_failure(step: &Step, program: &ProgramRun, masker: &Masker) -> Failure {

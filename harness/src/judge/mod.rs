@@ -1,5 +1,7 @@
 //! Turns raw observations into masked text and verdicts. Nothing here does I/O.
 
+mod calls;
+mod connection;
 mod essence;
 mod expect;
 mod mask;
@@ -27,13 +29,19 @@ pub fn step<'a>(
     masker: &mut Masker,
 ) -> Result<String, Failure> {
     masker.learn_from(observation);
-    if let Some(failure) = miss::failure(step, observation, masker) {
-        return Err(failure);
-    }
     let record = transcript::Record::of(step, observation, masker);
-    match expectations.into_iter().find_map(|expectation| expect::unmet(expectation, &record)) {
-        Some(reason) => Err(Failure { reason, details: record.text, diff: None }),
-        None => Ok(record.text),
+    let unmet = || expectations.into_iter().find_map(|expectation| expect::unmet(expectation, &record));
+    let failure = miss::failure(step, observation, masker)
+        .or_else(|| Some(Failure { reason: unmet()?, details: record.text.clone(), diff: None }));
+    failure.map_or(Ok(record.text), |failure| Err(miss::with_outputs(failure, observation, masker)))
+}
+
+/// The end of a transcript: what went on beside the steps, if anything did.
+pub fn epilogue(observation: &Observation, masker: &mut Masker) -> Result<Option<String>, Failure> {
+    masker.learn_from(observation);
+    match miss::crash(observation, masker) {
+        Some(failure) => Err(miss::with_outputs(failure, observation, masker)),
+        None => Ok(transcript::epilogue(observation, masker)),
     }
 }
 

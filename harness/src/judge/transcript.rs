@@ -3,12 +3,14 @@
 
 use serde_json::Value;
 
-use super::essence;
 use super::mask::Masker;
+use super::{calls, essence};
 use crate::model::compare::{self, Change, ChangeKind};
 use crate::model::expectation::Topic;
 use crate::model::object::{Json, is_blank};
-use crate::model::observation::{Answer, Exchange, Observation, ProgramRun, Refusal, Search, Written};
+use crate::model::observation::{
+    Answer, Exchange, Observation, ProgramReport, ProgramRun, Refusal, Search, Trouble, Written,
+};
 use crate::model::step::Step;
 
 /// One step's part of a transcript.
@@ -22,11 +24,30 @@ impl Record {
     pub fn of(step: &Step, observation: &Observation, masker: &Masker) -> Self {
         let mut writer = Writer { masker, lines: Vec::new(), facts: Vec::new() };
         writer.line(0, &format!("# {}", masker.text(&step.title)));
-        observation.exchanges.iter().for_each(|exchange| writer.exchange(exchange));
+        for exchange in &observation.exchanges {
+            writer.exchange(exchange);
+            calls::conversions(&observation.calls, exchange, masker)
+                .into_iter()
+                .for_each(|call| writer.fact(Topic::Called, 0, call));
+        }
         observation.searches.iter().for_each(|search| writer.search(search));
         observation.program.iter().for_each(|program| writer.program(program));
+        calls::in_order(&observation.calls, masker).into_iter().for_each(|call| writer.fact(Topic::Called, 0, call));
+        observation.served.iter().for_each(|program| writer.served(program));
+        // These are written in the epilogue, but a step that waited can ask about them.
+        writer
+            .facts
+            .extend(calls::as_a_set(&observation.others_calls, masker).into_iter().map(|call| (Topic::Called, call)));
         Self { text: writer.lines.join("\n"), facts: writer.facts }
     }
+}
+
+pub fn epilogue(observation: &Observation, masker: &Masker) -> Option<String> {
+    let mut writer = Writer { masker, lines: Vec::new(), facts: Vec::new() };
+    calls::as_a_set(&observation.others_calls, masker).iter().for_each(|call| writer.line(0, call));
+    let is_notable = |program: &&ProgramReport| program.is_workload || program.end.is_some();
+    observation.served.iter().filter(is_notable).for_each(|program| writer.served(program));
+    (!writer.lines.is_empty()).then(|| format!("# meanwhile\n{}", writer.lines.join("\n")))
 }
 
 struct Writer<'a> {
@@ -150,6 +171,18 @@ impl Writer<'_> {
         if fields.entries("").next().is_some() {
             self.block(1, &yaml(&self.masker.object(&search.target.kind, &fields)));
         }
+    }
+
+    fn served(&mut self, program: &ProgramReport) {
+        let end = program.end.as_ref().map_or("ran until it was stopped".to_owned(), ToString::to_string);
+        let start = self.lines.len();
+        self.line(0, &format!("{}: {end}", self.masker.text(&program.name)));
+        for call in &program.calls {
+            let topic = if call.trouble == Trouble::Deprecated { Topic::Warning } else { Topic::Rejected };
+            self.fact(topic, 1, calls::api_call(call, self.masker));
+        }
+        let succeeded = program.end.as_ref().is_none_or(|end| end.is_success());
+        self.facts.push((if succeeded { Topic::Accepted } else { Topic::Rejected }, self.lines[start..].join("\n")));
     }
 
     fn program(&mut self, program: &ProgramRun) {

@@ -47,6 +47,8 @@ pub struct Spec {
     pub settings: Settings,
     /// The kubeconfig's context, for the `existing` backend.
     pub context: Option<String>,
+    /// Whether a kind cluster's API server dials through our router. One that no job needs that of stays as kind made it.
+    pub routed: bool,
 }
 
 impl Settings {

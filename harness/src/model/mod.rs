@@ -14,6 +14,8 @@ pub mod quantity;
 pub mod range;
 pub mod releases;
 pub mod scenario;
+pub mod selector;
+pub mod serve;
 pub mod snapshot;
 pub mod step;
 pub mod subset;

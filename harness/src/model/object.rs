@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 /// The annotation in which a client-side apply keeps what it sent.
@@ -25,11 +26,6 @@ impl ObjectRef {
             namespace: named("/metadata/namespace"),
             name: named("/metadata/name"),
         }
-    }
-
-    /// The API group; empty for the core one.
-    pub fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 }
 
@@ -91,6 +87,12 @@ impl Json for Value {
             _ => {}
         }
     }
+}
+
+/// Those of a stored Secret's values that are text, by key.
+pub fn secret_texts(secret: &Value) -> impl Iterator<Item = (String, String)> {
+    let decode = |value: &Value| String::from_utf8(BASE64_STANDARD.decode(value.text("")).ok()?).ok();
+    secret.entries("/data").filter_map(move |(key, value)| Some((key.clone(), decode(value)?)))
 }
 
 /// Whether a value says nothing: null, or a map or list of nothing.

@@ -11,6 +11,16 @@ pub struct Observation {
     pub exchanges: Vec<Exchange>,
     pub searches: Vec<Search>,
     pub program: Option<ProgramRun>,
+    /// The webhook calls that the step's own requests caused.
+    pub calls: Calls,
+    /// Those that controllers and programs caused.
+    pub others_calls: Calls,
+    /// The served programs that ended with this step.
+    pub served: Vec<ProgramReport>,
+    /// Those that are still meant to be there.
+    pub serving: Vec<ProgramReport>,
+    /// Why the user's objects or program keep the scenario from going on.
+    pub obstacle: Option<String>,
     /// Objects whose secret values or generated names may show up in what else was seen.
     pub related: Vec<Value>,
 }
@@ -73,6 +83,82 @@ pub struct Miss {
     /// The object that comes nearest to the pattern, of those that do not match it.
     pub closest: Option<Value>,
     pub events: Vec<Value>,
+}
+
+#[derive(Clone, Default)]
+pub struct Calls {
+    /// Those that were read on their way.
+    pub read: Vec<Call>,
+    pub audited: Vec<AuditedCall>,
+}
+
+impl Calls {
+    pub fn append(&mut self, more: Self) {
+        self.read.extend(more.read);
+        self.audited.extend(more.audited);
+    }
+}
+
+#[derive(Clone)]
+pub struct Call {
+    pub webhook: String,
+    pub may_mutate: bool,
+    /// An AdmissionReview or a ConversionReview.
+    pub review: Value,
+    pub reply: Reply,
+}
+
+impl Call {
+    pub fn is_conversion(&self) -> bool {
+        self.review["kind"] == "ConversionReview"
+    }
+}
+
+#[derive(Clone)]
+pub enum Reply {
+    None,
+    Broken,
+    Status(u16),
+    Unreadable,
+    Review(Value),
+}
+
+/// A call to a mutating webhook, as the audit log tells it.
+#[derive(Clone)]
+pub struct AuditedCall {
+    pub webhook: String,
+    pub verb: String,
+    pub resource: String,
+    pub name: String,
+    pub object: Value,
+    pub patch: Vec<Value>,
+}
+
+pub struct ProgramReport {
+    pub name: String,
+    /// A workload's exit is recorded. Any other program's is a failure, unless it was free to end and succeeded.
+    pub is_workload: bool,
+    pub must_stay: bool,
+    pub end: Option<ProgramEnd>,
+    pub output: String,
+    pub calls: std::collections::BTreeSet<ApiCall>,
+}
+
+/// A kind of request from a served program that its author should hear of.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct ApiCall {
+    pub trouble: Trouble,
+    pub api_version: String,
+    pub resource: String,
+    pub verb: String,
+    pub namespace: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trouble {
+    Forbidden,
+    Unserved,
+    Deprecated,
 }
 
 pub struct ProgramRun {

@@ -12,6 +12,14 @@ pub enum Segment {
 pub struct FieldPath(Vec<Segment>);
 
 impl FieldPath {
+    /// From a JSON pointer, in which a number is taken for an index.
+    pub fn from_pointer(pointer: &str) -> Self {
+        let segment = |part: &str| {
+            part.parse().map_or_else(|_| Segment::Key(part.replace("~1", "/").replace("~0", "~")), Segment::Index)
+        };
+        Self(pointer.split('/').skip(1).map(segment).collect())
+    }
+
     pub fn key(&self, key: &str) -> Self {
         self.then(Segment::Key(key.to_owned()))
     }

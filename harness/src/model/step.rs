@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::error::Place;
 use super::expectation::Expectation;
 use super::range::Range;
+use super::serve::{Code, Metric, Program, Serve, Server};
 
 #[derive(Clone, Debug)]
 pub struct Step {
@@ -28,9 +29,45 @@ pub enum Action {
     Get(Get),
     Assert(Assert),
     Run(Run),
+    Serve(Serve),
+    Metrics(Vec<Metric>),
 }
 
 impl Action {
+    /// Whether the step gives controllers and programs time to act.
+    pub fn waits(&self) -> bool {
+        matches!(self, Self::Assert(_) | Self::Run(_))
+            || self.served_program().is_some_and(|program| program.until_exit)
+    }
+
+    /// Whether the API server has to reach something that we serve, or we its audit log.
+    pub fn needs_router(&self) -> bool {
+        matches!(self, Self::Serve(_) | Self::Metrics(_))
+    }
+
+    pub fn sets_metrics(&self) -> bool {
+        matches!(self, Self::Metrics(_))
+    }
+
+    pub fn served_program(&self) -> Option<&Program> {
+        match self {
+            Self::Serve(Serve { server: Some(Server::Program(program)), .. }) => Some(program),
+            _ => None,
+        }
+    }
+
+    pub fn serves_an_image(&self) -> bool {
+        self.served_program().is_some_and(|program| matches!(program.code, Code::Image(_)))
+    }
+
+    /// The ServiceAccount that the step acts as.
+    pub fn account(&self) -> Option<&str> {
+        match self {
+            Self::Apply(write, _) | Self::Patch(write, _) | Self::Delete(write) => write.account.as_deref(),
+            _ => None,
+        }
+    }
+
     /// The objects that the step sends to be stored.
     pub fn written(&self) -> &[Value] {
         match self {

@@ -2,13 +2,14 @@
 
 pub mod versions;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::host::fingerprint;
 use crate::model::matrix::{DEFAULT_PROFILE, Matrix, Spec};
 use crate::model::outcome::{Backend, Subject};
 use crate::model::scenario::{Case, Scenario};
-use crate::model::step::Step;
+use crate::model::step::{Action, Step};
 use crate::model::version::{K8s, Minor};
 
 /// What the user chose, beyond the scenarios.
@@ -33,6 +34,7 @@ impl Choice {
             k8s,
             settings: matrix.settings(k8s.minor, profile),
             context: self.context.clone(),
+            routed: false,
         }
     }
 }
@@ -49,7 +51,7 @@ pub struct Job {
     case: usize,
     pub spec: Spec,
     pub skip: Option<Skip>,
-    /// `auto` chose kind for it, so it is skipped where kind cannot run.
+    /// It needs Docker, which the user did not ask for, so it is skipped where there is none.
     pub is_optional: bool,
 }
 
@@ -73,11 +75,17 @@ impl Plan {
                     (0..scenario.cases.len()).flat_map(|case| profiles.clone().map(move |name| (case, name)))
                 {
                     let spec = choice.spec(matrix, *k8s, profile, scenario.requires_containers);
-                    let is_optional = scenario.requires_containers && choice.backend.is_none();
-                    jobs.push(Job { is_optional, ..Job::new(matrix, scenario, case, profile, spec) });
+                    let mut job = Job::new(matrix, scenario, case, profile, spec);
+                    job.is_optional = (scenario.requires_containers && choice.backend.is_none())
+                        || (job.spec.backend == Backend::Process && job.has(Action::serves_an_image));
+                    jobs.push(job);
                 }
             }
         }
+        let needs_router =
+            |job: &&Job| job.spec.backend == Backend::Kind && job.skip.is_none() && job.has(Action::needs_router);
+        let routed: HashSet<Spec> = jobs.iter().filter(needs_router).map(|job| job.spec.clone()).collect();
+        jobs.iter_mut().for_each(|job| job.spec.routed = routed.contains(&job.spec));
         Self { jobs }
     }
 
@@ -120,9 +128,22 @@ impl Job {
             Backend::Existing if self.spec.settings.shape_the_cluster() => {
                 "an existing cluster cannot be given this version's feature gates or flags"
             }
+            Backend::Existing if self.has(Action::needs_router) => {
+                "an existing cluster cannot reach what `serve` and `metrics` put up"
+            }
+            Backend::Kind if self.has(Action::needs_router) && !cfg!(target_os = "linux") => {
+                "on kind, `serve` and `metrics` need a Linux host"
+            }
+            Backend::Kind if self.has(Action::needs_router) && self.minor() < Minor(18) => {
+                "on kind, `serve` and `metrics` need 1.18 or later"
+            }
             _ => return None,
         };
         Some(reason.to_owned())
+    }
+
+    fn has(&self, is_meant: impl Fn(&Action) -> bool) -> bool {
+        self.steps().iter().any(|step| is_meant(&step.action))
     }
 
     pub fn minor(&self) -> Minor {

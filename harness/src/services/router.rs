@@ -1,39 +1,122 @@
-//! The proxy that is a control plane's only way out. It dials nothing on the server's behalf.
+//! Decides where an API server's connection to a Service goes, with no change to the user's objects. The server still
+//! checks the certificate at the other end against its own `caBundle`.
 
+use std::collections::HashMap;
+use std::fmt::{self, Display};
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::Arc;
+use std::net::IpAddr;
+use std::sync::{Arc, Mutex, OnceLock};
 
-use tokio::net::{TcpListener, TcpStream};
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+use tokio::net::TcpStream;
 
-use super::{Running, tunnel};
-use crate::model::error::{Context, Result};
+use super::Stream;
+use crate::api::{Api, segment};
+use crate::model::Locked;
+use crate::model::object::Json;
 
-pub const NO_WAY_OUT: &str = "kubecompat lets the API server reach nothing outside loopback";
+/// What answers for a Service.
+pub trait Route: Send + Sync {
+    fn connect(self: Arc<Self>) -> BoxFuture<'static, io::Result<Stream>>;
+}
+
+/// Dials from inside a real node, for all that no route takes.
+pub type Network = Box<dyn Fn(&str, u16) -> BoxFuture<'static, io::Result<Stream>> + Send + Sync>;
+
+pub enum Refusal {
+    Outside,
+    NoSuchService,
+    NothingListening,
+}
+
+impl Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Outside => "kubecompat lets the API server reach nothing outside loopback",
+            Self::NoSuchService => "no such service or port",
+            Self::NothingListening => "connection refused",
+        })
+    }
+}
+
+type ServiceName = (String, String);
 
 pub struct Router {
-    address: SocketAddr,
-    _running: Running,
+    api: OnceLock<Api>,
+    routes: Mutex<HashMap<ServiceName, Arc<dyn Route>>>,
+    /// With none, nothing but loopback is ever dialled.
+    network: Option<Network>,
+}
+
+/// The route is in force until this is dropped.
+pub struct Routed(Arc<Router>, ServiceName);
+
+impl Drop for Routed {
+    fn drop(&mut self) {
+        self.0.routes.locked().remove(&self.1);
+    }
 }
 
 impl Router {
-    pub async fn start() -> Result<Self> {
-        let listener = Arc::new(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("start the router")?);
-        let address = listener.local_addr().context("start the router")?;
-        let accept = move || {
-            let listener = listener.clone();
-            async move { Ok(listener.accept().await?.0) }
+    pub fn new(network: Option<Network>) -> Arc<Self> {
+        Arc::new(Self { api: OnceLock::new(), routes: Mutex::default(), network })
+    }
+
+    /// The router has to listen before the server that it asks about Services is up.
+    pub fn look_up_with(&self, api: &Api) {
+        let _ = self.api.set(api.clone());
+    }
+
+    pub fn add(self: &Arc<Self>, namespace: &str, service: &str, route: Arc<dyn Route>) -> Routed {
+        let name = (namespace.to_owned(), service.to_owned());
+        self.routes.locked().insert(name.clone(), route);
+        Routed(self.clone(), name)
+    }
+
+    /// `target` is `name.namespace.svc:port`, or where the server looked the Service up itself, `address:port`.
+    pub(super) async fn connect(&self, target: &str) -> Result<Stream, Refusal> {
+        let (host, port) = target
+            .rsplit_once(':')
+            .and_then(|(host, port)| Some((host.trim_matches(['[', ']']), port.parse().ok()?)))
+            .ok_or(Refusal::Outside)?;
+        if let Some(address) =
+            host.parse::<IpAddr>().ok().filter(|address| address.is_loopback() && self.network.is_none())
+        {
+            let stream =
+                TcpStream::connect((address, port)).await.and_then(|stream| stream.set_nodelay(true).map(|()| stream));
+            return Ok(Box::new(stream.or(Err(Refusal::NothingListening))?));
+        }
+        let service = self.service_at(host).await?;
+        let route = match &service {
+            Some(service) if !service.items("/spec/ports").iter().any(|own| own["port"] == port) => {
+                return Err(Refusal::NoSuchService);
+            }
+            Some(service) => {
+                self.routes.locked().get(&(service.namespace().to_owned(), service.name().to_owned())).cloned()
+            }
+            None => None,
         };
-        Ok(Self { address, _running: super::serve(accept, route) })
+        let connected = match (route, &self.network) {
+            (Some(route), _) => route.connect().await,
+            (None, Some(network)) => network(host, port).await,
+            (None, None) if service.is_some() => return Err(Refusal::NothingListening),
+            (None, None) => return Err(Refusal::Outside),
+        };
+        connected.or(Err(Refusal::NothingListening))
     }
 
-    /// The value for `HTTPS_PROXY`.
-    pub fn url(&self) -> String {
-        format!("http://{}", self.address)
+    async fn service_at(&self, host: &str) -> Result<Option<Value>, Refusal> {
+        let api = self.api.get().ok_or(Refusal::NothingListening)?;
+        if let Some((name, namespace)) = host.strip_suffix(".svc").and_then(|rest| rest.split_once('.')) {
+            let found =
+                api.find(&format!("/api/v1/namespaces/{}/services/{}", segment(namespace), segment(name))).await;
+            // A real server has no address to dial for a headless Service either.
+            let found =
+                found.or(Err(Refusal::NothingListening))?.filter(|service| service["spec"]["clusterIP"] != "None");
+            return found.map(Some).ok_or(Refusal::NoSuchService);
+        }
+        let services = api.list("/api/v1/services").await.or(Err(Refusal::NothingListening))?;
+        Ok(services.into_iter().find(|service| service["spec"]["clusterIP"] == host))
     }
-}
-
-async fn route(mut client: TcpStream) -> io::Result<()> {
-    tunnel::read_request(&mut client).await?;
-    tunnel::refuse(&mut client, NO_WAY_OUT).await
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::cluster::{CONTROLLER_PACE, POD_RANGE, SERVICE_RANGE, audit};
+use crate::cluster::{CONTROLLER_PACE, EGRESS, POD_RANGE, SERVICE_RANGE, audit};
 use crate::input;
 use crate::model::error::Result;
 use crate::model::matrix::Spec;
@@ -13,7 +13,7 @@ use crate::model::object::Json;
 
 /// The part of the cluster's private folder that its API server sees, as `/kubecompat`.
 pub const SHARED: &str = "shared";
-const MOUNT: &str = "/kubecompat";
+pub const MOUNT: &str = "/kubecompat";
 
 pub fn of_user(spec: &Spec) -> Result<Value> {
     spec.settings.kind_config.as_deref().map_or(Ok(json!({})), input::kind_config)
@@ -51,7 +51,10 @@ fn is_control_plane(node: &Value) -> bool {
 /// One patch for each version of kubeadm's configuration. kind applies the one that fits.
 fn kubeadm_patches(config: &Value, spec: &Spec) -> Vec<Value> {
     let (policy, log) = (format!("{MOUNT}/{}", audit::POLICY), format!("{MOUNT}/{}", audit::LOG));
-    let mut api_server = BTreeMap::from([("audit-policy-file", policy.as_str()), ("audit-log-path", &log)]);
+    let mut api_server =
+        BTreeMap::from([("audit-policy-file", policy.as_str()), ("audit-log-path", &log), audit::NO_ROTATION]);
+    let egress = format!("{MOUNT}/{EGRESS}");
+    api_server.extend(spec.routed.then_some(("egress-selector-config-file", egress.as_str())));
     api_server.extend(spec.settings.apiserver_flags.iter().map(|(name, value)| (name.as_str(), value.as_str())));
     let is_alone = config.items("/nodes").iter().filter(|node| is_control_plane(node)).count() == 1;
     let paced = |only: &dyn Fn(&str) -> bool| {

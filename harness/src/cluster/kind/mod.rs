@@ -3,6 +3,7 @@
 mod config;
 pub mod engine;
 mod image;
+mod inside;
 pub mod node_image;
 
 use std::collections::HashSet;
@@ -16,7 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::engine::{Engine, docker};
 use self::image::Image;
-use super::{ControlPlane, Started, audit, node, unless, wait_for_controllers};
+use super::{ControlPlane, EGRESS, Started, audit, node, unless, wait_for_controllers};
 use crate::api::Api;
 use crate::host::command::{Child, Command, quote};
 use crate::host::scratch::Scratch;
@@ -25,7 +26,9 @@ use crate::model::error::{Context, Error, Result};
 use crate::model::event::{Event, Events};
 use crate::model::matrix::Spec;
 use crate::programs::{Cache, Programs};
-use crate::services::Running;
+use crate::services::router::Router;
+use crate::services::{Running, proxy};
+use std::sync::Arc;
 
 const CLUSTER_LABEL: &str = "io.x-k8s.kind.cluster";
 const SLOW: Duration = Duration::from_mins(10);
@@ -41,6 +44,7 @@ pub fn logs_folder(cache: &Cache) -> PathBuf {
 
 struct Kind {
     _provisioner: Option<Running>,
+    routing: Option<(Arc<Router>, Running)>,
     /// `docker wait` on the first node.
     watch: Option<Child>,
     name: String,
@@ -68,6 +72,7 @@ pub(super) async fn start(spec: &Spec, programs: &Programs, events: &Events) -> 
     let logs = logs_folder(programs.cache()).join(&name);
     let mut plane = Kind {
         _provisioner: None,
+        routing: None,
         watch: None,
         name,
         kind,
@@ -128,6 +133,12 @@ impl Kind {
         files::write(&shared.join(audit::POLICY), audit::policy().to_string())?;
         // The server appends to a log that is there, which then stays ours to read.
         files::write(&shared.join(audit::LOG), "")?;
+        if spec.routed {
+            let router = Router::new(Some(inside::network(self.first_node())));
+            let (egress, door) = proxy::on_socket(router.clone(), &shared, config::MOUNT)?;
+            files::write(&shared.join(EGRESS), egress.to_string())?;
+            self.routing = Some((router, door));
+        }
         let file = self.scratch.join("kind.json");
         files::write(&file, config::complete(users, spec, &shared).to_string())?;
         let create = self.kind.clone().args([
@@ -141,10 +152,22 @@ impl Kind {
         ]);
         // A path in the user's configuration is relative to that file.
         let folder = spec.settings.kind_config.as_deref().and_then(Path::parent).unwrap_or(self.scratch.path());
-        create.arg("--config").arg(&file).folder(folder).read(SLOW).await?;
+        let create = create.arg("--config").arg(&file).folder(folder);
+        let mut output = create.output(SLOW).await?;
+        if !output.end.is_success() {
+            // kubeadm ends with a stack trace and its own advice, which push the cause out of sight.
+            let is_noise = |line: &&str| {
+                line.starts_with(['\t', ' ', 'I'])
+                    || ["k8s.io/", "github.com/", "main.", "runtime."].iter().any(|start| line.starts_with(start))
+            };
+            output.stderr =
+                output.stderr.lines().filter(|line| !line.is_empty() && !is_noise(line)).collect::<Vec<_>>().join("\n");
+            return Err(create.failure(&output));
+        }
         self.watch = Some(docker(["wait", &self.first_node()]).spawn(&self.scratch.join("node.log"))?);
         let kubeconfig = Kubeconfig::read_from(self.scratch.join("kind.conf")).context("read kind's kubeconfig")?;
         let api = Api::connect(kubeconfig.clone()).await?;
+        self.router().iter().for_each(|router| router.look_up_with(&api));
         unless(self.died(), wait_for_controllers(&api)).await?;
         if image.is_self_built {
             let api = api.clone();
@@ -166,6 +189,22 @@ impl ControlPlane for Kind {
         Box::pin(async move {
             ended.await;
             error
+        })
+    }
+
+    fn router(&self) -> Option<&Arc<Router>> {
+        self.routing.as_ref().map(|(router, _)| router)
+    }
+
+    fn audit_log(&self) -> Option<PathBuf> {
+        Some(self.scratch.join(config::SHARED).join(audit::LOG))
+    }
+
+    fn restart_controllers<'a>(&'a self, api: &'a Api) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let (node, shared) = (self.first_node(), self.scratch.join(config::SHARED));
+            let pod = inside::StaticPod { node: &node, shared: &shared, component: "kube-controller-manager" };
+            pod.wait_for(api, &pod.replace(|_| {}).await?).await
         })
     }
 
@@ -201,6 +240,10 @@ impl ControlPlane for Kind {
     }
 
     fn keep(self: Box<Self>) -> Result<()> {
+        if self.routing.is_some() {
+            // Dropped at once, which runs it and waits for it.
+            docker(["exec", &self.first_node(), "sh", "-c", &inside::unroute()]).defer()?;
+        }
         self.scratch.keep().map(drop)
     }
 }

@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cluster::{CONTROLLER_PACE, POD_RANGE, SERVICE_RANGE, audit};
+use crate::cluster::{CONTROLLER_PACE, EGRESS, POD_RANGE, SERVICE_RANGE, audit};
 use crate::model::matrix::Settings;
 use crate::model::version::{Minor, Version};
-
-pub const EGRESS: &str = "egress.json";
 
 /// A socket of this name in the private folder: etcd 3.4 takes no path, and no other user can reach it there.
 const ETCD_CLIENT: &str = "unix://localhost:0";
@@ -93,6 +91,7 @@ pub fn api_server(minor: Minor, port: u16, settings: &Settings) -> Flags {
         ("kubelet-preferred-address-types", "None"),
         ("audit-policy-file", audit::POLICY),
         ("audit-log-path", audit::LOG),
+        audit::NO_ROTATION,
     ];
     // 1.17 has the flag, but its egress selector cannot use a socket.
     let egress = (minor >= Minor(18)).then_some(("egress-selector-config-file", EGRESS));

@@ -4,12 +4,13 @@ mod components;
 mod credentials;
 mod flags;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 
 use self::components::{API_SERVER, CONTROLLER_MANAGER, Components, ETCD, SCHEDULER};
-use super::{ControlPlane, START_LIMIT, Started, audit, node, unless, wait_for_controllers};
+use super::{ControlPlane, EGRESS, START_LIMIT, Started, audit, node, unless, wait_for_controllers};
 use crate::api::Api;
 use crate::host::command::Command;
 use crate::host::scratch::Scratch;
@@ -20,7 +21,7 @@ use crate::model::event::Events;
 use crate::model::matrix::Spec;
 use crate::programs::{Installed, Package, Programs, Wanted};
 use crate::services::router::Router;
-use crate::services::{Running, egress};
+use crate::services::{Running, proxy};
 
 /// The fields are dropped in this order: the programs end before their folder goes.
 struct Processes {
@@ -28,8 +29,10 @@ struct Processes {
     components: Components,
     spec: Spec,
     port: u16,
-    router: Router,
-    _egress: Running,
+    server: Installed,
+    router: Arc<Router>,
+    proxy_url: String,
+    _doors: [Running; 2],
     scratch: Scratch,
 }
 
@@ -54,20 +57,26 @@ pub(super) async fn start(spec: &Spec, programs: &Programs, events: &Events) -> 
 
 async fn launch(spec: &Spec, server: &Installed, etcd: &Installed) -> Result<Started> {
     let scratch = Scratch::new()?;
+    let router = Router::new(None);
+    let (proxy_url, on_loopback) = proxy::on_loopback(router.clone()).await?;
+    let (egress, on_socket) = proxy::on_socket(router.clone(), scratch.path(), ".")?;
     let mut plane = Processes {
         _node: None,
         components: Components::new(scratch.path()),
         spec: spec.clone(),
         port: machine::free_port()?,
-        router: Router::start().await?,
-        _egress: egress::start(scratch.path())?,
+        server: server.clone(),
+        router,
+        proxy_url,
+        _doors: [on_loopback, on_socket],
         scratch,
     };
     plane.components.start(ETCD, &plane.command(etcd, ETCD).args(flags::etcd(etcd.version)))?;
     let credentials::Clients { admin: kubeconfig, kubelet } = credentials::write(plane.folder(), plane.port)?;
     files::write(&plane.scratch.join(audit::POLICY), audit::policy().to_string())?;
-    files::write(&plane.scratch.join(flags::EGRESS), egress::configuration().to_string())?;
+    files::write(&plane.scratch.join(EGRESS), egress.to_string())?;
     let api = Api::connect(kubeconfig.clone()).await?;
+    plane.router.look_up_with(&api);
     unless(plane.died(), plane.start_kubernetes(server, &api)).await?;
     let kubelet = Api::connect(kubelet).await?;
     plane._node = Some(unless(plane.died(), node::start(&api, &kubelet, server.version)).await?);
@@ -102,8 +111,8 @@ impl Processes {
         Command::new(package.path(name))
             .folder(self.folder())
             .clear_env()
-            .env("HTTPS_PROXY", self.router.url())
-            .env("HTTP_PROXY", self.router.url())
+            .env("HTTPS_PROXY", &self.proxy_url)
+            .env("HTTP_PROXY", &self.proxy_url)
             // etcd 3.4 runs on any other processor than amd64 only when told to.
             .env("ETCD_UNSUPPORTED_ARCH", machine::arch())
             // Collecting garbage less often trades memory for a faster start.
@@ -118,6 +127,18 @@ impl ControlPlane for Processes {
 
     fn died(&self) -> BoxFuture<'static, Error> {
         Box::pin(self.components.died())
+    }
+
+    fn router(&self) -> Option<&Arc<Router>> {
+        Some(&self.router)
+    }
+
+    fn audit_log(&self) -> Option<PathBuf> {
+        Some(self.scratch.join(audit::LOG))
+    }
+
+    fn restart_controllers<'a>(&'a self, _api: &'a Api) -> BoxFuture<'a, Result<()>> {
+        Box::pin(self.start_component(&self.server, CONTROLLER_MANAGER))
     }
 
     fn keep(self: Box<Self>) -> Result<()> {

@@ -4,8 +4,10 @@ mod apply;
 mod assert;
 mod delete;
 mod get;
+mod metrics;
 mod patch;
 mod run;
+pub mod serve;
 mod target;
 mod write;
 
@@ -21,6 +23,8 @@ pub async fn perform(session: &Session<'_>, step: &Step) -> Result<Observation> 
         Action::Delete(write) => in_time(step, delete::perform(session, write)).await,
         Action::Get(get) => in_time(step, get::perform(session, get)).await,
         Action::Assert(assert) => assert::perform(session, assert, step.timeout).await,
+        Action::Serve(serve) => serve::perform(session, serve, step.timeout).await,
+        Action::Metrics(metrics) => metrics::perform(session, metrics).await,
         Action::Run(run) => run::perform(session, run, step.timeout).await,
     }
 }

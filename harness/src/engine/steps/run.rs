@@ -32,7 +32,7 @@ pub async fn perform(session: &Session<'_>, run: &Run, timeout: Duration) -> Res
 }
 
 /// Sets a command up in the scenario's folder, with the job's kubeconfig and that version's kubectl.
-async fn for_user(session: &Session<'_>, command: Command) -> Result<Command> {
+pub async fn for_user(session: &Session<'_>, command: Command) -> Result<Command> {
     let kubectl = session.programs.get(&Wanted::kubernetes(Package::Kubectl, session.cluster().spec.k8s)).await?;
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     let path = std::env::join_paths([kubectl.folder].into_iter().chain(std::env::split_paths(&inherited)));

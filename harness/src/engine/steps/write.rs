@@ -29,11 +29,7 @@ pub async fn each(
     write: &Write,
     one: impl AsyncFn(&Writer, &Target) -> Result<Exchange>,
 ) -> Result<Observation> {
-    let user = write.account.as_ref().map(|account| {
-        let account = session.fill_text(account);
-        let (namespace, name) = account.split_once('/').unwrap_or((&session.namespace, &account));
-        format!("system:serviceaccount:{namespace}:{name}")
-    });
+    let user = write.account.as_ref().map(|account| session.user_of(account));
     if user.is_some() {
         barrier::rbac(session.api(), &session.namespace, session.lease.is_exclusive()).await?;
     }
@@ -156,7 +152,7 @@ impl Writer<'_> {
                 Some(path) => Request::patch(path, patch_type, &probe),
                 None => Request::create(target.collection(), &probe),
             };
-            self.session.api().send(request.dry_run(true)).await
+            self.session.api().send(request.dry_run(true).into_probe()).await
         };
         let mut response = send(PatchType::Strategic).await?;
         if response.code == UNSUPPORTED_MEDIA_TYPE {

@@ -1,8 +1,10 @@
 //! Reads the steps of one case. A new kind of step is one line of `KINDS`.
 
 mod expect;
+mod metrics;
 mod objects;
 mod run;
+mod serve;
 
 use std::time::Duration;
 
@@ -53,6 +55,8 @@ const KINDS: &[Kind] = &[
     Kind { key: "assert", options: &["exact", "count", "for"], read: objects::assert },
     Kind { key: "absent", options: &["exact", "for"], read: objects::absent },
     Kind { key: "run", options: &["stdout"], read: run::read },
+    Kind { key: "serve", options: &[], read: serve::read },
+    Kind { key: "metrics", options: &[], read: metrics::read },
 ];
 
 pub fn read(node: &Node, scope: &Scope) -> Result<Vec<Step>> {
@@ -123,7 +127,16 @@ fn kind_of(node: &Node) -> Result<(&'static Kind, &Node)> {
 
 /// The step's key, the file or command that it names, and its options.
 fn title(kind: &Kind, step: &Written) -> String {
-    let words = step.value.each(Node::string).unwrap_or_default().join(" ");
+    let served = ["workload", "service"].iter().find_map(|key| step.value.get(key)).filter(|_| kind.key == "serve");
+    let stop = step.value.get("stop").map(|_| "(stop)".to_owned());
+    let words = served
+        .unwrap_or(step.value)
+        .each(Node::string)
+        .unwrap_or_default()
+        .into_iter()
+        .chain(stop)
+        .collect::<Vec<_>>()
+        .join(" ");
     let mut lines = words.trim().lines();
     let mut title = format!("{} {}", kind.key, lines.next().unwrap_or_default()).trim_end().to_owned();
     if lines.next().is_some() {

@@ -1,0 +1,136 @@
+//! What one job serves, and the record of the calls that reach it.
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use super::calls;
+use super::steps::serve::Running;
+use crate::api::Api;
+use crate::cluster::Cluster;
+use crate::cluster::audit::Feed;
+use crate::model::Locked;
+use crate::model::error::Result;
+use crate::model::object::Json;
+use crate::model::observation::{Calls, Observation, ProgramReport, Reply};
+use crate::services::router::Routed;
+use crate::services::webhook;
+
+/// The user of a step's own requests, on every backend that we start.
+const ADMINISTRATOR: &str = "kubernetes-admin";
+
+/// A script or a program. Dropping it ends both it and its route.
+pub struct Server {
+    pub service: Option<String>,
+    pub workload: Option<String>,
+    pub _routed: Option<Routed>,
+    pub program: Option<Running>,
+}
+
+#[derive(Default)]
+pub struct Served {
+    pub log: webhook::Log,
+    servers: Mutex<Vec<Server>>,
+    state: tokio::sync::Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// How much of the log has been handed out.
+    taken: usize,
+    /// Is there where some webhook's calls cannot be read on their way.
+    audit: Option<Feed>,
+    /// The calls that controllers and programs caused, since the last step that changed anything.
+    recent: Calls,
+    /// All such calls, and how many of each sort had come when a step last waited.
+    awaited: Calls,
+    certain: (usize, usize),
+}
+
+impl Served {
+    pub fn add(&self, server: Server) {
+        self.servers.locked().push(server);
+    }
+
+    /// From now on, calls are also taken from the audit log.
+    pub async fn follow_audit_log(&self, cluster: &Cluster) {
+        let mut state = self.state.lock().await;
+        state.audit = state.audit.take().or_else(|| cluster.audit_feed());
+    }
+
+    /// Ends the servers that `is_meant` picks, and tells what their programs did.
+    pub async fn stop(&self, api: &Api, is_meant: impl Fn(&Server) -> bool) -> Result<Vec<ProgramReport>> {
+        let stopped: Vec<Server> = self.servers.locked().extract_if(.., |server| is_meant(server)).collect();
+        let mut reports = Vec::new();
+        for program in stopped.into_iter().filter_map(|server| server.program) {
+            reports.push(program.stop(api).await?);
+        }
+        Ok(reports)
+    }
+
+    /// The output of each program so far, for a failure's details.
+    pub fn outputs(&self) -> Vec<ProgramReport> {
+        self.servers.locked().iter().filter_map(|server| Some(server.program.as_ref()?.so_far())).collect()
+    }
+
+    /// Gives a step the calls that its own requests caused. Those that others caused come when they will, so they are
+    /// kept for the end of the transcript, and only if a step waited, which is what makes them certain.
+    pub async fn attribute(
+        &self,
+        api: &Api,
+        observation: &mut Observation,
+        step_waits: bool,
+        step_user: Option<&str>,
+    ) -> Result<()> {
+        let state = &mut *self.state.lock().await;
+        let is_own = |user: &str| user == step_user.unwrap_or(ADMINISTRATOR);
+        let mut seen = self.log.locked()[state.taken..].to_vec();
+        // Another's call that is still under way is left for the next step.
+        let is_the_steps = |review: &serde_json::Value| {
+            review["kind"] == "ConversionReview" || is_own(review.text("/request/userInfo/username"))
+        };
+        let is_settled = |seen: &webhook::Seen| is_the_steps(&seen.review) || !matches!(seen.reply, Reply::None);
+        seen.truncate(seen.iter().rposition(is_settled).map_or(0, |last| last + 1));
+        state.taken += seen.len();
+        seen.retain(is_settled);
+        if !step_waits {
+            state.recent = Calls::default();
+        }
+        let (own, mut others) = (&mut observation.calls, Calls::default());
+        (own.read, others.read) =
+            calls::name(api, seen).await?.into_iter().partition(|call| is_the_steps(&call.review));
+        if let Some(feed) = &mut state.audit {
+            let read: BTreeSet<String> = own
+                .read
+                .iter()
+                .chain(&others.read)
+                .chain(&state.recent.read)
+                .map(|call| call.webhook.clone())
+                .collect();
+            let (mine, theirs): (Vec<_>, Vec<_>) =
+                feed.next("webhook.admission")?.into_iter().partition(|event| is_own(calls::user(event)));
+            let unread = |events: &[serde_json::Value]| {
+                calls::from_audit(events)
+                    .into_iter()
+                    .filter(|call| !read.iter().any(|name| name.contains(&call.webhook)))
+                    .collect()
+            };
+            (own.audited, others.audited) = (unread(&mine), unread(&theirs));
+        }
+        state.recent.append(others.clone());
+        state.awaited.append(others);
+        if step_waits {
+            observation.others_calls = state.recent.clone();
+            state.certain = (state.awaited.read.len(), state.awaited.audited.len());
+        }
+        Ok(())
+    }
+
+    /// What is left to tell after the last step.
+    pub async fn finish(&self, api: &Api) -> Result<Observation> {
+        let state = &mut *self.state.lock().await;
+        let mut calls = std::mem::take(&mut state.awaited);
+        calls.read.truncate(state.certain.0);
+        calls.audited.truncate(state.certain.1);
+        Ok(Observation { others_calls: calls, served: self.stop(api, |_| true).await?, ..Observation::default() })
+    }
+}

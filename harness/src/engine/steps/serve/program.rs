@@ -1,0 +1,176 @@
+//! Starts a served program with its files, its environment and its credentials, and tells what it did.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+
+use super::workload::{ACCOUNT_FOLDER, Pod};
+use super::{Tls, container};
+use crate::api::Api;
+use crate::cluster::audit::Feed;
+use crate::cluster::kubeconfig::{self, User};
+use crate::engine::session::Session;
+use crate::engine::steps::run;
+use crate::engine::{barrier, calls};
+use crate::host::command::{Child, Command};
+use crate::host::scratch::Scratch;
+use crate::host::{files, machine, random_hex};
+use crate::model::error::Result;
+use crate::model::observation::{ProgramEnd, ProgramReport};
+use crate::model::serve::{Code, Program};
+use crate::model::variables;
+
+pub struct Running {
+    child: Child,
+    /// Removes the container, where the program is an image.
+    _container: Option<Scratch>,
+    pub port: u16,
+    /// Whether it stands behind a Service.
+    pub(super) is_called: bool,
+    label: String,
+    log: PathBuf,
+    mounted: Vec<String>,
+    /// The ServiceAccount's user, and the audit log from the program's start on.
+    account: Option<(String, Feed)>,
+}
+
+/// All that a program is given, whatever runs it.
+pub struct Launch {
+    /// Holds its files, and is all of the host that a container sees.
+    pub folder: PathBuf,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    /// The container's mount points, which lie below `${ROOT}`.
+    pub mounts: Vec<String>,
+    pub root: PathBuf,
+}
+
+impl Running {
+    pub(super) async fn start(
+        session: &Session<'_>,
+        program: &Program,
+        pod: Option<Pod>,
+        tls: &Tls,
+        label: Option<String>,
+    ) -> Result<Self> {
+        let folder = session.private_folder().join(random_hex(4));
+        let (root, port) = (folder.join("root"), machine::free_port()?);
+        // The folder above is private. These are open, since a container may run as any user.
+        let mut given = BTreeMap::from([("PORT", port.to_string()), ("ROOT", root.display().to_string())]);
+        let user = pod.as_ref().map_or(User::Program, |pod| User::Token(&pod.token));
+        let kubeconfig = kubeconfig::for_user(
+            session.cluster().kubeconfig(),
+            &user,
+            pod.as_ref().map_or(&session.namespace, |pod| &pod.namespace),
+        )?;
+        let contents = [
+            ("TLS_CERT_FILE", "tls.crt", &tls.identity.certificate),
+            ("TLS_KEY_FILE", "tls.key", &tls.identity.key),
+            ("CA_FILE", "ca.crt", &tls.authority),
+            ("KUBECONFIG", "kubeconfig", &kubeconfig),
+        ];
+        for (variable, name, content) in contents {
+            files::write(&folder.join(name), content)?;
+            given.insert(variable, folder.join(name).display().to_string());
+        }
+        files::create_folder(&root)?;
+        let fill =
+            |text: &String| session.fill_text(&variables::fill(text, |name| given.get(name).map(String::as_str)));
+        let mut launch =
+            Launch { folder: folder.clone(), args: Vec::new(), env: BTreeMap::new(), mounts: Vec::new(), root };
+        let mut account = None;
+        if let Some(pod) = &pod {
+            pod.write_files(&launch.root)?;
+            (launch.args, launch.env, launch.mounts) = (pod.args.clone(), pod.env.clone(), pod.mounts.clone());
+            barrier::rbac(session.api(), &pod.namespace, session.lease.is_exclusive()).await?;
+            account = session.cluster().audit_feed().map(|feed| (pod.user.clone(), feed));
+        }
+        launch.args.extend(program.args.iter().map(fill));
+        launch.env.extend(given.iter().map(|(name, value)| ((*name).to_owned(), value.clone())));
+        launch.env.extend(program.env.iter().map(|(name, value)| (name.clone(), fill(value))));
+        let (command, _container, name) = match &program.code {
+            Code::Command(argv) => {
+                (as_process(session, argv.iter().map(fill).collect(), &launch, pod.is_some()).await?, None, &argv[0])
+            }
+            Code::Image(image) => container::start(image, &launch, pod.as_ref())
+                .await
+                .map(|(follow, guard)| (follow, Some(guard), image))?,
+        };
+        let log = folder.with_extension("log");
+        Ok(Self {
+            child: command.spawn(&log)?,
+            _container,
+            port,
+            is_called: false,
+            label: label.unwrap_or_else(|| format!("the program {name}")),
+            log,
+            mounted: pod.iter().flat_map(Pod::texts).collect(),
+            account,
+        })
+    }
+
+    pub fn end(&self) -> Option<ProgramEnd> {
+        self.child.ended().now_or_never()
+    }
+
+    pub(super) fn mounted_texts(&self) -> impl Iterator<Item = String> {
+        self.mounted.iter().cloned()
+    }
+
+    pub fn so_far(&self) -> ProgramReport {
+        let output = String::from_utf8_lossy(&std::fs::read(&self.log).unwrap_or_default()).into_owned();
+        ProgramReport {
+            name: self.label.clone(),
+            is_workload: self.account.is_some(),
+            must_stay: self.is_called,
+            end: self.end(),
+            output,
+            calls: Default::default(),
+        }
+    }
+
+    pub async fn stop(self, api: &Api) -> Result<ProgramReport> {
+        let mut report = self.so_far();
+        let Self { child, _container, account, .. } = self;
+        drop((child, _container));
+        if let Some((user, mut feed)) = account {
+            let mut events = feed.next(&user)?;
+            events.retain(|event| calls::user(event) == user);
+            report.calls = calls::troubled(api, &events).await?;
+        }
+        Ok(report)
+    }
+}
+
+/// In-cluster configuration is read from a fixed path, which takes a mount namespace of the program's own.
+async fn as_process(
+    session: &Session<'_>,
+    mut argv: Vec<String>,
+    launch: &Launch,
+    wants_account: bool,
+) -> Result<Command> {
+    if argv.len() == 3 && argv[..2] == ["sh", "-ec"] {
+        // A shell line gets the arguments as its "$@".
+        argv.push("sh".to_owned());
+    }
+    let in_cluster =
+        wants_account && in_own_mounts(&launch.root, ["true"]).output(Duration::from_secs(10)).await?.end.is_success();
+    let command = if in_cluster { in_own_mounts(&launch.root, &argv) } else { Command::from_argv(&argv) };
+    // The container's PATH is not this machine's, and without the account's files its server's address would mislead.
+    let is_usable = |name: &str| name != "PATH" && (in_cluster || !name.starts_with("KUBERNETES_SERVICE_"));
+    let command = run::for_user(session, command.args(&launch.args)).await?;
+    Ok(launch
+        .env
+        .iter()
+        .filter(|(name, _)| is_usable(name))
+        .fold(command, |command, (name, value)| command.env(name, value)))
+}
+
+fn in_own_mounts(root: &Path, argv: impl IntoIterator<Item: AsRef<std::ffi::OsStr>>) -> Command {
+    let script = format!(
+        r#"mount -t tmpfs tmpfs /var/run && mkdir -p {ACCOUNT_FOLDER} && cp "$0"{ACCOUNT_FOLDER}/* {ACCOUNT_FOLDER} && exec "$@""#
+    );
+    Command::from_argv(["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", &script]).arg(root).args(argv)
+}
