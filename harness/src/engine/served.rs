@@ -29,6 +29,8 @@ pub struct Server {
 #[derive(Default)]
 pub struct Served {
     pub log: webhook::Log,
+    /// The job's namespace, where others share the cluster and its audit log.
+    confined_to: Option<String>,
     servers: Mutex<Vec<Server>>,
     state: tokio::sync::Mutex<State>,
 }
@@ -47,6 +49,10 @@ struct State {
 }
 
 impl Served {
+    pub fn new(confined_to: Option<String>) -> Self {
+        Self { confined_to, ..Self::default() }
+    }
+
     pub fn add(&self, server: Server) {
         self.servers.locked().push(server);
     }
@@ -106,8 +112,14 @@ impl Served {
                 .chain(&state.recent.read)
                 .map(|call| call.webhook.clone())
                 .collect();
-            let (mine, theirs): (Vec<_>, Vec<_>) =
-                feed.next("webhook.admission")?.into_iter().partition(|event| is_own(calls::user(event)));
+            let is_the_jobs = |event: &serde_json::Value| {
+                self.confined_to.as_ref().is_none_or(|namespace| event["objectRef"]["namespace"] == *namespace)
+            };
+            let (mine, theirs): (Vec<_>, Vec<_>) = feed
+                .next("webhook.admission")?
+                .into_iter()
+                .filter(is_the_jobs)
+                .partition(|event| is_own(calls::user(event)));
             let unread = |events: &[serde_json::Value]| {
                 calls::from_audit(events)
                     .into_iter()

@@ -62,7 +62,7 @@ impl<'a> Session<'a> {
         while !settle::is_furnished(lease.cluster(), &path).await? {
             wait.again_for("the controllers to set up a new namespace").await?;
         }
-        let served = Served::default();
+        let served = Served::new((!lease.is_exclusive()).then(|| namespace.clone()));
         if scenario.requires_containers {
             served.follow_audit_log(lease.cluster()).await;
         }

@@ -90,8 +90,13 @@ fn guard(order: Order, mut from_tool: BufReader<UnixStream>) -> io::Result<Progr
         if order.deferred {
             std::thread::sleep(DEFERRED_LIMIT);
         } else if is_released(&mut from_tool) {
-            // A program that was kept lives for as long as its folder does, so `clean` needs no process numbers.
-            while order.folder.as_ref().is_some_and(|folder| std::path::Path::new(folder).exists()) {
+            // A kept program lives until its folder's removal begins, so `clean` needs no process numbers. The folder
+            // itself is no sign, since a program may make it again.
+            while order
+                .folder
+                .as_ref()
+                .is_some_and(|folder| std::path::Path::new(folder).join(super::scratch::OWNED).exists())
+            {
                 std::thread::sleep(Duration::from_millis(100));
             }
         }

@@ -10,7 +10,7 @@ use crate::model::error::{Context, Result};
 
 const PREFIX: &str = "kubecompat-run-";
 /// Written once the owner holds the folder's lock, so that a folder still being made is never swept.
-const OWNED: &str = ".owned";
+pub(super) const OWNED: &str = ".owned";
 const KEPT: &str = ".kept";
 const CLEAN_UP: &str = ".clean-up";
 
@@ -66,10 +66,11 @@ impl Scratch {
     }
 }
 
-/// Programs that are still dying can add a file during the first try.
+/// Kept programs are first given time to notice and end. Others that are still dying can add a file during a first try.
 pub fn removal(folder: &Path) -> Command {
     let script = format!(
         r#"[ ! -f "$0/{CLEAN_UP}" ] || (cd "$0" && /bin/sh {CLEAN_UP}) || exit
+        if [ -f "$0/{KEPT}" ]; then command -p rm -f -- "$0/{OWNED}"; command -p sleep 1; fi
         command -p rm -rf -- "$0" || {{ command -p sleep 1; command -p rm -rf -- "$0"; }}"#
     );
     Command::from_argv(["/bin/sh", "-c", &script]).arg(folder)

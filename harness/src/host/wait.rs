@@ -21,7 +21,7 @@ impl Wait {
     pub async fn again(&self) -> bool {
         let waited = self.start.elapsed();
         let Some(left) = self.limit.checked_sub(waited) else { return false };
-        tokio::time::sleep((waited / 10).clamp(Duration::from_millis(4), Duration::from_millis(50)).min(left)).await;
+        tokio::time::sleep((waited / 10).clamp(Duration::from_millis(10), Duration::from_millis(50)).min(left)).await;
         true
     }
 

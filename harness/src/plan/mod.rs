@@ -82,8 +82,7 @@ impl Plan {
                 }
             }
         }
-        let needs_router =
-            |job: &&Job| job.spec.backend == Backend::Kind && job.skip.is_none() && job.has(Action::needs_router);
+        let needs_router = |job: &&Job| job.spec.backend == Backend::Kind && job.skip.is_none() && job.is_routed();
         let routed: HashSet<Spec> = jobs.iter().filter(needs_router).map(|job| job.spec.clone()).collect();
         jobs.iter_mut().for_each(|job| job.spec.routed = routed.contains(&job.spec));
         Self { jobs }
@@ -140,6 +139,13 @@ impl Job {
             _ => return None,
         };
         Some(reason.to_owned())
+    }
+
+    /// A webhook with nothing behind it goes through the router too, which refuses it in the same way on every backend.
+    fn is_routed(&self) -> bool {
+        let adds_a_webhook = |action: &Action| action.written().iter().any(|object| object["webhooks"].is_array());
+        let can_route = cfg!(target_os = "linux") && self.minor() >= Minor(18);
+        self.has(Action::needs_router) || (can_route && !self.scenario.requires_containers && self.has(adds_a_webhook))
     }
 
     fn has(&self, is_meant: impl Fn(&Action) -> bool) -> bool {

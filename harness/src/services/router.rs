@@ -99,11 +99,22 @@ impl Router {
         };
         let connected = match (route, &self.network) {
             (Some(route), _) => route.connect().await,
+            // Until the node's proxy has heard of a new Service, a dial would time out where later it is refused.
+            (None, Some(_)) if self.has_no_pods(service.as_ref()).await => return Err(Refusal::NothingListening),
             (None, Some(network)) => network(host, port).await,
             (None, None) if service.is_some() => return Err(Refusal::NothingListening),
             (None, None) => return Err(Refusal::Outside),
         };
         connected.or(Err(Refusal::NothingListening))
+    }
+
+    async fn has_no_pods(&self, service: Option<&Value>) -> bool {
+        let Some((api, service)) = self.api.get().zip(service) else { return false };
+        let endpoints =
+            api.find(&format!("/api/v1/namespaces/{}/endpoints/{}", service.namespace(), service.name())).await;
+        endpoints.is_ok_and(|found| {
+            found.unwrap_or_default().items("/subsets").iter().all(|subset| subset.items("/addresses").is_empty())
+        })
     }
 
     async fn service_at(&self, host: &str) -> Result<Option<Value>, Refusal> {

@@ -77,6 +77,9 @@ fn scenarios() {
     scenario("cases: { ../x: {} }\nsteps: [run: x]", &["cannot name a folder"]);
     scenario("vars: { A: '${A}' }\nsteps: [run: '${A}']", &["defined by itself"]);
     scenario("profiles: [eks]\nsteps: [run: x]", &["unknown profile `eks`"]);
+    scenario("steps: [serve: { respond: allow }]", &["`service` is missing"]);
+    scenario("steps: [serve: { service: a, respond: { omit: [uuid] } }]", &["did you mean `uid`?"]);
+    scenario("steps: [metrics: { pods: app=web, cpu: lots }]", &["a quantity such as"]);
     scenario("steps: []", &["has no steps"]);
     scenario("", &["scenario.yaml is empty"]);
     refused(&[("scenarios/one/two/scenario.yaml", "")], &[], &["scenarios do not nest"]);

@@ -98,7 +98,8 @@ async fn prepare(spec: &Spec, programs: &Programs, events: &Events) -> Result<(I
     let engine = Engine::inspect().await?;
     engine.check_cgroups(spec.k8s.minor)?;
     engine::check_privileges().await?;
-    engine::inotify_advice().into_iter().for_each(|advice| events.note(advice));
+    static ADVISED: std::sync::Once = std::sync::Once::new();
+    ADVISED.call_once(|| engine::inotify_advice().into_iter().for_each(|advice| events.note(advice)));
     let image = image::obtain(spec, events).await?;
     let kind = programs.get(&image.kind).await?.path("kind");
     events.emit(Event::Using(image.provenance.clone()));

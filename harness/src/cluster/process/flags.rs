@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cluster::{CONTROLLER_PACE, EGRESS, POD_RANGE, SERVICE_RANGE, audit};
+use crate::cluster::{CONTROLLER_PACE, EGRESS, SERVICE_RANGE, audit};
 use crate::model::matrix::Settings;
 use crate::model::version::{Minor, Version};
 
@@ -99,10 +99,9 @@ pub fn api_server(minor: Minor, port: u16, settings: &Settings) -> Flags {
     Flags::default().with(kubeadm).with(ours).with(egress).with(users).where_known("insecure-port", "0")
 }
 
+/// kubeadm also has it hand out pod ranges. Our node brings its own, and older versions idle ten seconds over that.
 pub fn controller_manager() -> Flags {
     let kubeadm = [
-        ("allocate-node-cidrs", "true"),
-        ("cluster-cidr", POD_RANGE),
         ("cluster-signing-cert-file", "ca.crt"),
         ("cluster-signing-key-file", "ca.key"),
         ("controllers", "*,bootstrapsigner,tokencleaner"),

@@ -1,0 +1,53 @@
+//! The `existing` backend, against a cluster that `up` started.
+
+use rustix::process::Signal;
+
+use crate::support::{CONFIG_MAP, Project, assert_has, eventually, result};
+
+const ROLES: &str = "steps:
+  - apply: { apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: { name: ours } }
+  - apply: { apiVersion: v1, kind: ConfigMap, metadata: { name: theirs, namespace: default }, data: { a: b } }
+";
+
+#[test]
+fn only_what_was_made_is_removed_and_cluster_wide_changes_need_leave() {
+    let owner = Project::new();
+    let (_running, kubeconfig) = owner.up(&[]);
+    let kubectl = |arguments: &[&str]| owner.kubectl(&kubeconfig, arguments).exits(0).stdout;
+    kubectl(&["create", "configmap", "theirs"]);
+    let everything = || kubectl(&["get", "namespaces,clusterroles,configmaps", "--all-namespaces", "--output=name"]);
+    let (before, file_before) = (everything(), std::fs::read(&kubeconfig).unwrap());
+
+    let mut project = Project::with_scenario(
+        "steps:\n  - apply: { apiVersion: v1, kind: ConfigMap, metadata: { name: web, finalizers: [example.com/never] } }\n",
+    );
+    project.write("matrix.toml", "k8s = ['1.23', '1.34']\n[profile.other]");
+    project.scenario("wide", ROLES);
+    project.scenario("profile", &format!("profiles: [other]\nsteps: [apply: {CONFIG_MAP}]"));
+    project.scenario("containers", &format!("requires: [containers]\nsteps: [apply: {CONFIG_MAP}]"));
+    project.scenario("serves", "steps: [serve: { service: hook, respond: allow }]");
+    project.set_env("KUBECONFIG", &kubeconfig);
+    assert_has(&project.run(2, &["--backend", "existing"]).stderr, &["needs --context"]);
+    assert_has(&project.run(2, &["--context", "kubecompta"]).stderr, &["did you mean `kubecompat`?"]);
+    assert_has(&project.run(2, &["--context", "kubecompat", "--k8s", "1.23"]).stderr, &["runs 1.34, not 1.23"]);
+
+    let (ran, report) = project.report(0, &["--context", "kubecompat", "--update"]);
+    assert_has(
+        &ran.stdout,
+        &["1 passed, 0 failed, 4 skipped", "ClusterRole/ours; that needs --allow-cluster-wide", "no real node"],
+    );
+    assert_eq!(result(&report, "one")["backend"], "existing");
+    assert_eq!(everything(), before);
+
+    project.run(0, &["--context", "kubecompat", "--update", "--allow-cluster-wide", "wide"]);
+    assert_eq!(everything(), before);
+
+    project.scenario("wide", &format!("{ROLES}  - run: touch began; sleep 600\n    timeout: 10m\n"));
+    let running = project.start(&["--context", "kubecompat", "--allow-cluster-wide", "wide"]);
+    eventually("the step to begin", || project.path("scenarios/wide/began").exists().then_some(()));
+    assert_ne!(everything(), before);
+    running.signal(Signal::KILL);
+    eventually("the janitor to finish", || project.processes().is_empty().then_some(()));
+    assert_eq!((everything(), std::fs::read(&kubeconfig).unwrap()), (before, file_before));
+    project.assert_nothing_is_left();
+}
