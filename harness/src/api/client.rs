@@ -7,7 +7,7 @@ use bytes::Bytes;
 use http_body_util::BodyExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::Value;
-use tokio::sync::OnceCell;
+use tokio::sync::Mutex;
 
 use super::request::Request;
 use super::schema::Schemas;
@@ -22,7 +22,7 @@ const LIMIT: Duration = Duration::from_secs(70);
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
-    pub(super) schemas: Arc<OnceCell<Schemas>>,
+    pub(super) schemas: Arc<Mutex<Option<Arc<Schemas>>>>,
 }
 
 pub struct Response {
@@ -50,6 +50,14 @@ impl Api {
     pub(super) async fn open(&self, request: &Request) -> Result<http::Response<kube::client::Body>> {
         let http = request.to_http().context(format_args!("make the request {request}"))?;
         self.client.send(http.map(Into::into)).await.context(format_args!("reach the API server for {request}"))
+    }
+
+    /// Sends another client's request under our credentials.
+    pub async fn forward(
+        &self,
+        request: http::Request<kube::client::Body>,
+    ) -> kube::Result<http::Response<kube::client::Body>> {
+        self.client.send(request).await
     }
 
     pub(super) async fn send_raw(&self, request: &Request) -> Result<(http::response::Parts, Bytes)> {

@@ -1,6 +1,7 @@
 //! The part of a server's OpenAPI document that says how lists are merged.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
@@ -60,11 +61,17 @@ impl Schemas {
 
 impl Api {
     /// The document is several megabytes, so it is fetched only when an object is applied again with a change.
-    pub(super) async fn schemas(&self) -> Result<&Schemas> {
-        let fetch = || async {
-            let (_, bytes) = self.send_raw(&Request::get("/openapi/v2")).await?;
-            serde_json::from_slice(&bytes).context("read the server's OpenAPI document")
-        };
-        self.schemas.get_or_try_init(fetch).await
+    pub(super) async fn schemas(&self) -> Result<Arc<Schemas>> {
+        let mut known = self.schemas.lock().await;
+        if let Some(schemas) = &*known {
+            return Ok(schemas.clone());
+        }
+        let (_, bytes) = self.send_raw(&Request::get("/openapi/v2")).await?;
+        Ok(known.insert(serde_json::from_slice(&bytes).context("read the server's OpenAPI document")?).clone())
+    }
+
+    /// For when the server has become another version.
+    pub async fn forget_schemas(&self) {
+        *self.schemas.lock().await = None;
     }
 }

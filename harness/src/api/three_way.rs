@@ -10,9 +10,8 @@ use crate::model::object::Json;
 
 /// `strategic` is false for custom resources, whose lists are replaced whole.
 pub async fn client_side_patch(api: &Api, last: &Value, new: &Value, strategic: bool) -> Result<Value> {
-    let none = Schemas::default();
-    let schemas = if strategic && last != new { api.schemas().await? } else { &none };
-    Ok(patch(schemas, schemas.of_kind(new.text("/apiVersion"), new.text("/kind")), last, new))
+    let schemas = if strategic && last != new { api.schemas().await? } else { Default::default() };
+    Ok(patch(&schemas, schemas.of_kind(new.text("/apiVersion"), new.text("/kind")), last, new))
 }
 
 fn patch(schemas: &Schemas, schema: Option<&Schema>, last: &Value, new: &Value) -> Value {

@@ -14,6 +14,7 @@ use crate::model::mask::MaskRule;
 use crate::model::matrix::Spec;
 use crate::model::outcome::{JobResult, Outcome, SnapshotState};
 use crate::model::snapshot::Snapshot;
+use crate::model::step::Action;
 use crate::plan::{Job, Plan, Skip};
 
 /// More would only queue up in the API server, and stretch each job's waits toward their deadlines.
@@ -48,8 +49,9 @@ impl Driver {
                 .collect()
                 .await;
             // Each sort comes together, so that none queues behind a changeover or pays for a sweep.
-            let (alone, together): (Vec<_>, Vec<_>) =
+            let (mut alone, together): (Vec<_>, Vec<_>) =
                 accesses.into_iter().partition(|(_, access)| matches!(access, Ok(Access::Exclusive(_))));
+            alone.sort_by_key(|(job, _)| job.has(Action::upgrades_the_cluster));
             let (with_metrics, plain): (Vec<_>, Vec<_>) =
                 together.into_iter().partition(|(_, access)| matches!(access, Ok(Access::WithMetrics)));
             for (jobs, at_once) in [(plain, JOBS_AT_ONCE), (with_metrics, JOBS_AT_ONCE), (alone, 1)] {
@@ -134,9 +136,9 @@ impl Driver {
     }
 
     async fn play(&self, job: &Job, lease: &Lease, result: &mut JobResult) -> Result<()> {
-        let session = Session::open(lease, &self.pool.programs, &job.scenario, &job.steps()).await?;
+        let session = Session::open(lease, &self.pool.programs, job).await?;
         let subject = job.subject.to_string();
-        match self.transcript(job, &session).await? {
+        match self.transcript(job, &session, &mut result.notes).await? {
             Ok(transcript) => self.hold_against_snapshots(&subject, transcript, result).await?,
             Err(Failure { reason, details, diff }) => {
                 (result.outcome, result.reason, result.diff) = (Outcome::Failed, Some(reason), diff);
@@ -152,11 +154,20 @@ impl Driver {
     }
 
     /// Stops at the first step that fails, since those after it would only wait for what cannot come.
-    async fn transcript(&self, job: &Job, session: &Session<'_>) -> Result<Result<String, Failure>> {
+    async fn transcript(
+        &self,
+        job: &Job,
+        session: &Session<'_>,
+        notes: &mut Vec<String>,
+    ) -> Result<Result<String, Failure>> {
         let mut masker = Masker::new(self.masks.iter().chain(&job.scenario.masks).cloned(), session.particulars());
         let mut records = Vec::new();
         for step in job.steps() {
             let observation = session.perform(step).await?;
+            if let Some((from, to)) = observation.cluster_upgrade.filter(|(from, to)| to.0 > from.0 + 1) {
+                notes
+                    .push(format!("the upgrade from {from} to {to} skipped minors, which Kubernetes does not support"));
+            }
             let expectations =
                 step.expect.iter().filter(|expect| expect.applies(job.minor(), job.profile(), job.subject.helm));
             match judge::step(step, expectations, &observation, &mut masker) {

@@ -8,7 +8,7 @@ use crate::input::project::Project;
 use crate::model::error::{Context, Error, Result};
 use crate::model::event::Events;
 use crate::model::outcome::Backend;
-use crate::model::version::K8s;
+use crate::model::version::{Helm, K8s};
 use crate::model::{list, suggest};
 use crate::plan::{Choice, Plan, versions};
 use crate::programs::{Cache, Programs, Source};
@@ -46,6 +46,9 @@ pub struct Clusters {
     /// Use this context of your kubeconfig: the `existing` backend
     #[arg(long, value_name = "NAME", env = "KUBECOMPAT_CONTEXT")]
     context: Option<String>,
+    /// The Helm majors or exact versions to try, such as 3,4 [default: those of matrix.toml]
+    #[arg(long, value_name = "VERSIONS", value_delimiter = ',', env = "KUBECOMPAT_HELM")]
+    pub helm: Vec<Helm>,
     /// Only these profiles
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     profile: Vec<String>,
@@ -72,11 +75,14 @@ impl Clusters {
             (BackendChoice::Process, None) => Some(Backend::Process),
             (BackendChoice::Kind, None) => Some(Backend::Kind),
         };
+        let helm =
+            Helm::one_for_each_major(if self.helm.is_empty() { &project.matrix.helm } else { &self.helm }.clone())
+                .map_err(Error::input)?;
         let versions = match &self.context {
             Some(context) => vec![self.version_of(context, project)?],
             None => versions::select(&project.matrix, &self.k8s)?,
         };
-        Ok(Choice { versions, profiles: self.profile.clone(), backend, context: self.context.clone() })
+        Ok(Choice { versions, profiles: self.profile.clone(), backend, context: self.context.clone(), helm })
     }
 
     pub fn is_borrowed(&self) -> bool {

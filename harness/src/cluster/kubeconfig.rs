@@ -17,16 +17,24 @@ pub const NAME: &str = "kubecompat";
 pub const FILE: &str = "kubeconfig";
 
 pub fn with_certificate(server: &str, authority: &str, user: &Identity) -> Result<Kubeconfig> {
-    let encode = |pem: &str| BASE64_STANDARD.encode(pem);
+    let [certificate, key] = [&user.certificate, &user.key].map(|pem| BASE64_STANDARD.encode(pem));
+    with_user(server, authority, json!({ "client-certificate-data": certificate, "client-key-data": key }))
+}
+
+pub fn with_token(server: &str, authority: &str, token: &str) -> Result<Kubeconfig> {
+    with_user(server, authority, json!({ "token": token }))
+}
+
+fn with_user(server: &str, authority: &str, user: serde_json::Value) -> Result<Kubeconfig> {
     let config = json!({
         "apiVersion": "v1",
         "kind": "Config",
         "current-context": NAME,
         "contexts": [{ "name": NAME, "context": { "cluster": NAME, "user": NAME } }],
-        "clusters": [{ "name": NAME, "cluster": { "server": server, "certificate-authority-data": encode(authority) } }],
+        "clusters": [{ "name": NAME, "cluster": { "server": server, "certificate-authority-data": BASE64_STANDARD.encode(authority) } }],
         "users": [{
             "name": NAME,
-            "user": { "client-certificate-data": encode(&user.certificate), "client-key-data": encode(&user.key) },
+            "user": user,
         }],
     });
     serde_json::from_value(config).context("make a kubeconfig")

@@ -15,13 +15,14 @@ use kube::config::Kubeconfig;
 
 use crate::api::Api;
 use crate::host::wait::Wait;
+use crate::model::Locked;
 use crate::model::error::{Error, Result};
 use crate::model::event::Events;
 use crate::model::matrix::Spec;
 use crate::model::object::Json;
 use crate::model::outcome::Backend;
-use crate::model::version::{Minor, Version};
-use crate::programs::Programs;
+use crate::model::version::{K8s, Minor, Version};
+use crate::programs::{Installed, Package, Programs, Wanted};
 use crate::services::router::Router;
 use std::sync::Arc;
 
@@ -65,6 +66,11 @@ pub trait ControlPlane: Send + Sync {
         Box::pin(async { Ok(()) })
     }
 
+    /// Runs the control plane from these programs, on the same etcd.
+    fn upgrade<'a>(&'a self, _server: &'a Installed, _api: &'a Api) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async { Err(Error::environment("this cluster is not ours to upgrade")) })
+    }
+
     /// Hands an image to the nodes, if there are real ones and the local engine has it.
     fn load_image<'a>(&'a self, _image: &'a str) -> BoxFuture<'a, Result<()>> {
         Box::pin(async { Ok(()) })
@@ -98,6 +104,8 @@ pub struct Cluster {
     /// Acts as the cluster's administrator.
     pub api: Api,
     kubeconfig: Kubeconfig,
+    /// The spec's, until an upgrade.
+    k8s: std::sync::Mutex<K8s>,
     pub plane: Box<dyn ControlPlane>,
 }
 
@@ -108,7 +116,8 @@ impl Cluster {
             (None, Backend::Kind) => kind::start(spec, programs, events).await?,
             (None, _) => process::start(spec, programs, events).await?,
         };
-        let cluster = Self { spec: spec.clone(), server: api.version().await?, api, kubeconfig, plane };
+        let cluster =
+            Self { spec: spec.clone(), k8s: spec.k8s.into(), server: api.version().await?, api, kubeconfig, plane };
         // Otherwise one version's answers would be recorded as another's.
         let is_wanted =
             |found: Version| found.minor() == spec.k8s.minor && spec.k8s.pinned().is_none_or(|pinned| pinned == found);
@@ -121,7 +130,22 @@ impl Cluster {
     }
 
     pub fn minor(&self) -> Minor {
-        self.spec.k8s.minor
+        self.k8s().minor
+    }
+
+    pub fn k8s(&self) -> K8s {
+        *self.k8s.locked()
+    }
+
+    pub async fn upgrade(&self, to: K8s, programs: &Programs) -> Result<()> {
+        let server = programs.get(&Wanted::kubernetes(Package::Server, to)).await?;
+        self.plane.upgrade(&server, &self.api).await?;
+        self.api.forget_schemas().await;
+        *self.k8s.locked() = to;
+        match self.api.version().await? {
+            version if Version::within(&version) == Some(server.version) => Ok(()),
+            version => Err(Error::environment(format!("after its upgrade to {to} the cluster runs {version}"))),
+        }
     }
 
     pub fn router(&self) -> Result<&Arc<Router>> {

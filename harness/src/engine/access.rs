@@ -39,7 +39,9 @@ impl Access {
                     .iter()
                     .find(|pattern| sees_other_jobs(pattern))
                     .map(|pattern| format!("looks at every {}", pattern.text("/kind"))),
-                Action::Get(_) | Action::Metrics(_) => None,
+                Action::Get(_) | Action::Metrics(_) | Action::SameAs { .. } => None,
+                Action::Helm(_) => Some("runs Helm, whose chart can hold anything".to_owned()),
+                Action::UpgradeCluster(_) => Some("upgrades the cluster".to_owned()),
                 Action::Serve(serve) => reach_of_server(serve, &step.action),
                 Action::Run(_) => Some("runs a program, which can change anything".to_owned()),
             };

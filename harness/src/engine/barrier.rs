@@ -17,6 +17,7 @@ use crate::model::object::Json;
 pub const ADMISSION_GROUP: &str = "admissionregistration.k8s.io";
 /// Sorts before any name of the user's, so that our webhook is called first.
 pub const MARKER_PREFIX: &str = "0-kubecompat-";
+pub const WEBHOOK_KINDS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
 const LIMIT: Duration = Duration::from_secs(30);
 
 /// For changes to objects of these kinds. Kinds that are no admission configuration need no wait.

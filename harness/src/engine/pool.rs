@@ -53,6 +53,8 @@ struct Occupant {
 struct Marks {
     namespaces: BTreeSet<String>,
     cluster_wide: bool,
+    /// No sweep can undo an upgrade.
+    spoilt: bool,
     /// The failed jobs that it is to be left up for.
     kept_for: Vec<String>,
 }
@@ -155,6 +157,9 @@ impl Occupant {
 
     /// False where the cluster must be thrown away.
     async fn make_ready(&self, access: &Access) -> bool {
+        if self.marks.locked().spoilt {
+            return false;
+        }
         let exclusive = matches!(access, Access::Exclusive(_));
         let has_unwanted_metrics = *access == Access::Shared && self.metrics.lock().await.is_some();
         let (cluster_wide, kept) = {
@@ -223,6 +228,27 @@ impl Lease {
         let name = format!("kubecompat-{}", random_hex(4));
         self.occupant.marks.locked().namespaces.insert(name.clone());
         name
+    }
+
+    /// The cluster is thrown away after this job.
+    pub(super) fn spoil(&self) {
+        self.occupant.marks.locked().spoilt = true;
+    }
+
+    /// What the cluster held by itself, for a job that has it alone.
+    pub(super) fn baseline(&self) -> Option<&Inventory> {
+        self.occupant.baseline.get().filter(|_| self.is_exclusive())
+    }
+
+    /// Whether an object belongs to the metrics APIs, or to anything else that the runner has put up beside a job.
+    pub(super) fn is_the_runners(&self, object: &serde_json::Value, job_namespace: &str) -> bool {
+        let text = object.to_string();
+        self.occupant
+            .marks
+            .locked()
+            .namespaces
+            .iter()
+            .any(|namespace| namespace != job_namespace && text.contains(namespace))
     }
 
     /// The metrics APIs, which the first job to ask installs and the next sweep removes.

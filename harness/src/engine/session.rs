@@ -12,20 +12,27 @@ use super::access::NAME_LABEL;
 use super::definitions::Definitions;
 use super::pool::Lease;
 use super::served::Served;
+use super::steps::helm;
+use super::steps::same_as::Moment;
 use super::{barrier, nodes, settle, steps};
-use crate::api::{Api, Request};
+use crate::api::{Api, Request, Resource};
 use crate::cluster::Cluster;
 use crate::cluster::existing::Made;
 use crate::host::files;
 use crate::host::wait::Wait;
 use crate::model::Locked;
 use crate::model::error::Result;
+use crate::model::matrix::Successors;
+use crate::model::object::Json;
 use crate::model::observation::Observation;
-use crate::model::scenario::Scenario;
+use crate::model::release::Provider;
 use crate::model::step::{Action, Step};
 use crate::model::variables::{self, CA_BUNDLE, NAMESPACE};
+use crate::model::version::Helm;
+use crate::plan::Job;
 use crate::programs::Programs;
 use crate::services::pki::Authority;
+use std::collections::{HashMap, HashSet};
 
 pub struct Session<'a> {
     pub(super) lease: &'a Lease,
@@ -39,17 +46,20 @@ pub struct Session<'a> {
     /// The objects that steps have made.
     made: Mutex<Vec<Made>>,
     pub(super) served: Served,
+    pub(super) helm: Option<Helm>,
+    pub(super) provider: Option<Provider>,
+    pub(super) helm_state: tokio::sync::Mutex<helm::State>,
+    pub(super) versions: &'a Successors,
+    /// The ids that a `same-as` refers to, and the state after each such step that has run.
+    recalled: HashSet<&'a str>,
+    pub(super) moments: tokio::sync::Mutex<HashMap<String, Moment>>,
     definitions: tokio::sync::Mutex<Definitions>,
     nodes_ready: tokio::sync::OnceCell<()>,
 }
 
 impl<'a> Session<'a> {
-    pub async fn open(
-        lease: &'a Lease,
-        programs: &'a Programs,
-        scenario: &'a Scenario,
-        steps: &[&Step],
-    ) -> Result<Self> {
+    pub async fn open(lease: &'a Lease, programs: &'a Programs, job: &'a Job) -> Result<Self> {
+        let (scenario, steps) = (&job.scenario, job.steps());
         let authority = Authority::new("kubecompat")?;
         let ca_bundle = BASE64_STANDARD.encode(authority.certificate());
         let namespace = lease.new_namespace();
@@ -81,6 +91,15 @@ impl<'a> Session<'a> {
             ca_bundle,
             made: Mutex::default(),
             served,
+            helm: job.subject.helm,
+            provider: job.provider.clone(),
+            helm_state: Default::default(),
+            versions: &job.successors,
+            recalled: steps
+                .iter()
+                .filter_map(|step| if let Action::SameAs { id, .. } = &step.action { Some(id.as_str()) } else { None })
+                .collect(),
+            moments: Default::default(),
             definitions: Default::default(),
             nodes_ready: Default::default(),
         })
@@ -88,7 +107,7 @@ impl<'a> Session<'a> {
 
     pub async fn perform(&self, step: &Step) -> Result<Observation> {
         // Only a step that waits or runs a program can tell whether pods are running yet.
-        if step.action.waits() {
+        if step.action.waits() || step.action.runs_helm() {
             self.nodes_ready.get_or_try_init(|| nodes::wait_until_ready(self.cluster())).await?;
         }
         for object in step.action.written() {
@@ -102,6 +121,10 @@ impl<'a> Session<'a> {
         let mut observation = steps::perform(self, step).await?;
         let user = step.action.account().map(|account| self.user_of(account));
         self.served.attribute(self.api(), &mut observation, step.action.waits(), user.as_deref()).await?;
+        if let Some(id) = step.id.as_ref().filter(|id| self.recalled.contains(id.as_str())) {
+            let moment = Moment::now(self).await?;
+            self.moments.lock().await.insert(id.clone(), moment);
+        }
         observation.serving = self.served.outputs();
         Ok(observation)
     }
@@ -141,7 +164,16 @@ impl<'a> Session<'a> {
         barrier::admission(self.api(), removed.map(|(_, kind)| kind)).await
     }
 
-    pub(super) fn note_made(&self, made: Made) -> Result<()> {
+    /// Notes an object for removal, if it is new. A review, such as a TokenReview, is answered and never stored.
+    pub(super) fn note_stored(&self, resource: &Resource, stored: &Value, is_new: bool, sent: &Value) -> Result<()> {
+        if !is_new || !resource.can("delete") {
+            return Ok(());
+        }
+        let made = Made {
+            path: resource.path(stored.namespace(), stored.name()),
+            uid: Some(stored.text("/metadata/uid").to_owned()),
+            has_own_finalizers: !sent.items("/metadata/finalizers").is_empty(),
+        };
         self.cluster().plane.note_made(&made)?;
         self.made.locked().push(made);
         Ok(())

@@ -13,7 +13,7 @@ use crate::host::wait::Wait;
 use crate::model::error::{Error, Result};
 use crate::model::object::{Json, ObjectRef};
 
-const LIMIT: Duration = Duration::from_secs(45);
+const LIMIT: Duration = Duration::from_secs(90);
 const CRD: &str = "CustomResourceDefinition";
 
 pub async fn sweep(api: &Api, baseline: &Inventory, job_namespaces: &BTreeSet<String>) -> Result<()> {
@@ -30,7 +30,7 @@ pub async fn sweep(api: &Api, baseline: &Inventory, job_namespaces: &BTreeSet<St
         // Until these kinds are clear, the others need not be listed again.
         let kinds: Vec<Resource> =
             all.iter().filter(|kind| leftovers.iter().any(|item| item.resource == **kind)).cloned().collect();
-        while let Some(first) = leftovers.first() {
+        while let Some(first) = leftovers.iter().min_by_key(|item| item.resource.kind == "Namespace") {
             remove(api, &leftovers, job_namespaces).await?;
             wait.again_for(format!("{} to go", ObjectRef::of(&first.object))).await?;
             leftovers =
@@ -68,9 +68,12 @@ fn is_the_servers(item: &Item) -> bool {
 async fn remove(api: &Api, leftovers: &[Item], job_namespaces: &BTreeSet<String>) -> Result<()> {
     let of_kind = |kind: &'static str| leftovers.iter().filter(move |item| item.resource.kind == kind);
     // A namespace that is being deleted takes nothing new, so controllers cannot put back what goes next.
-    for namespace in of_kind("Namespace").filter(|item| !item.object.is_terminating()) {
-        api.send(Request::delete(namespace.path())).await?;
-    }
+    let namespaces = of_kind("Namespace").map(|namespace| {
+        let holds_finalizers = |item: &Item| item.object.namespace() == namespace.object.name() && has_finalizers(item);
+        let may_force = job_namespaces.contains(namespace.object.name()) && !leftovers.iter().any(holds_finalizers);
+        delete_namespace(api, namespace, may_force)
+    });
+    stream::iter(namespaces).buffer_unordered(8).try_collect::<()>().await?;
     let is_content = |item: &&Item| ![CRD, "Namespace"].contains(&item.resource.kind.as_str()) && !is_the_servers(item);
     let contents: Vec<&Item> = leftovers.iter().filter(is_content).collect();
     if !contents.is_empty() {
@@ -80,22 +83,31 @@ async fn remove(api: &Api, leftovers: &[Item], job_namespaces: &BTreeSet<String>
     for definition in of_kind(CRD).filter(|item| !item.object.is_terminating()) {
         api.send(Request::delete(definition.path())).await?;
     }
-    for namespace in of_kind("Namespace") {
-        api.send(Request::drop_finalizers(namespace.path())).await?;
-        // The controller takes five seconds, and could empty a namesake made meanwhile. A job's own name never returns.
-        if job_namespaces.contains(namespace.object.name()) {
-            api.send(Request::delete(format!("{}/events", namespace.path()))).await?;
-            let finalized =
-                json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": namespace.object.name() } });
-            api.send(Request::replace(format!("{}/finalize", namespace.path()), &finalized)).await?;
-        }
+    Ok(())
+}
+
+fn has_finalizers(item: &Item) -> bool {
+    !item.object.items("/metadata/finalizers").is_empty()
+}
+
+/// The controller waits five seconds and then asks for every kind, and it could empty a namesake made meanwhile. So a
+/// job's namespace, whose name never returns, is forced out. Its objects can still be deleted then, but not patched.
+async fn delete_namespace(api: &Api, namespace: &Item, force: bool) -> Result<()> {
+    if !namespace.object.is_terminating() {
+        delete(api, namespace).await?;
+    }
+    if force {
+        api.send(Request::delete(format!("{}/events", namespace.path()))).await?;
+        let finalized =
+            json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": namespace.object.name() } });
+        api.send(Request::replace(format!("{}/finalize", namespace.path()), &finalized)).await?;
     }
     Ok(())
 }
 
 async fn delete(api: &Api, item: &Item) -> Result<()> {
     api.send(Request::delete_without_grace(item.path())).await?;
-    if !item.object.items("/metadata/finalizers").is_empty() {
+    if has_finalizers(item) {
         api.send(Request::drop_finalizers(item.path())).await?;
     }
     Ok(())

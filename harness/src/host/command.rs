@@ -54,6 +54,11 @@ impl Command {
         self
     }
 
+    pub fn without_env(mut self, name: impl AsRef<OsStr>) -> Self {
+        self.0.env.push((name.as_ref().to_owned(), None));
+        self
+    }
+
     pub fn clear_env(mut self) -> Self {
         self.0.clear_env = true;
         self

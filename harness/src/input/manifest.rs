@@ -43,6 +43,16 @@ pub(super) fn of_step(value: &Node, variables: &Variables, naming: Naming) -> Re
     Ok(objects)
 }
 
+/// The objects in what Helm rendered.
+pub fn rendered(text: &str) -> Result<Vec<Value>> {
+    let mut objects = Vec::new();
+    for document in yaml::documents(&source::from_text("the rendered chart", text.to_owned()))? {
+        // The text is not shown, since it may hold a Secret.
+        collect(&document, Naming::OrGenerated, &mut objects).map_err(|error| Error::input(error.to_string()))?;
+    }
+    Ok(objects)
+}
+
 fn files(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);

@@ -8,11 +8,13 @@ use super::node::Node;
 use super::{mask, source, toml};
 use crate::model::error::Result;
 use crate::model::matrix::{Matrix, Profile, Settings};
+use crate::model::release::Provider;
 use crate::model::releases::OLDEST;
 use crate::model::version::{Helm, K8s, Minor};
 
 const KEYS: [&str; 7] = ["k8s", "helm", "scenarios", "snapshots", "mask", "version", "profile"];
-const SETTINGS: [&str; 5] = ["feature-gates", "apiserver-flags", "kind-image", "kind-config", "continue-on-error"];
+const SETTINGS: [&str; 6] =
+    ["provider", "feature-gates", "apiserver-flags", "kind-image", "kind-config", "continue-on-error"];
 
 /// Flags by which a cluster stays private and within the tool's reach.
 const RESERVED_FLAGS: [&str; 12] = [
@@ -110,8 +112,17 @@ fn settings(fields: &Fields) -> Result<Settings> {
         kind_config: fields.optional("kind-config", |node| {
             node.existing_path().and_then(|path| super::kind_config(&path).map(|_| path))
         })?,
+        provider: fields.optional("provider", provider)?,
         continue_on_error: fields.optional("continue-on-error", Node::boolean)?,
     })
+}
+
+pub fn provider(node: &Node) -> Result<Provider> {
+    let name = node.text()?;
+    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-+.".contains(c)) {
+        return Err(node.wrong_type("eks, gke, or the end of a version such as +k3s1"));
+    }
+    Ok(Provider::named(name))
 }
 
 fn flag((key, value): &(Node, Node)) -> Result<(String, String)> {

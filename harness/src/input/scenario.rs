@@ -31,19 +31,25 @@ pub fn read(name: String, file: &Path, matrix: &Matrix) -> Result<Scenario> {
         requires_containers: !fields.each("requires", |need| need.one_of("requirement", &["containers"]))?.is_empty(),
         images: fields.each("images", Node::string)?,
         masks: fields.each("mask", mask::read)?,
-        cases: cases(&fields, &profiles)?,
+        cases: cases(&fields, &profiles, matrix)?,
         profiles,
     })
 }
 
-fn cases(fields: &Fields, profiles: &[String]) -> Result<Vec<Case>> {
+fn cases(fields: &Fields, profiles: &[String], matrix: &Matrix) -> Result<Vec<Case>> {
     let steps = fields.require("steps", "steps: [{ apply: manifest.yaml }]")?;
     let shared = Variables::default().with(fields.get("vars"))?;
     let declared = fields.or_default("cases", Node::entries)?;
     let names = declared.iter().map(|(name, _)| name.text()).collect::<Result<Vec<_>>>()?;
     let profiles: Vec<&str> = profiles.iter().map(String::as_str).collect();
     let case = |name: Option<String>, k8s: Range, variables: Variables| {
-        let scope = Scope { variables: &variables, case: name.as_deref(), cases: &names, profiles: &profiles };
+        let scope = Scope {
+            variables: &variables,
+            case: name.as_deref(),
+            cases: &names,
+            profiles: &profiles,
+            versions: &matrix.k8s,
+        };
         Ok(Case { steps: steps::read(steps, &scope)?, name, k8s })
     };
     if declared.is_empty() {

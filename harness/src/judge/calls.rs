@@ -3,9 +3,9 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use super::essence;
 use super::mask::Masker;
 use super::transcript::effects;
+use crate::model::essence;
 use crate::model::object::Json;
 use crate::model::observation::{Answer, ApiCall, AuditedCall, Call, Calls, Exchange, Reply, Trouble};
 use crate::model::path::FieldPath;
@@ -138,7 +138,7 @@ pub fn conversions(calls: &Calls, exchange: &Exchange, masker: &Masker) -> Vec<S
         Answer::Written(written) => (Some(&written.stored), true),
         Answer::Read { object, .. } => (Some(object), false),
         Answer::Refused(_) => (None, false),
-        Answer::Deleted | Answer::NotServed => return Vec::new(),
+        Answer::Deleted | Answer::Gone | Answer::NotServed => return Vec::new(),
     };
     let name = stored.map(Json::name).or(target.name.as_deref());
     let mut steps = Vec::new();

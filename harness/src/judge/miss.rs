@@ -7,7 +7,7 @@ use super::mask::Masker;
 use super::transcript::yaml;
 use crate::model::compare;
 use crate::model::object::Json;
-use crate::model::observation::{Miss, Observation, ProgramRun, Search};
+use crate::model::observation::{Comparison, Miss, Observation, ProgramRun, Search};
 use crate::model::step::Step;
 use crate::model::{counted, last_lines, list, subset};
 
@@ -24,7 +24,33 @@ pub fn failure(step: &Step, observation: &Observation, masker: &Masker) -> Optio
     obstacle
         .or_else(|| crash(observation, masker))
         .or(missed)
+        .or_else(|| difference(step, observation.comparison.as_ref()?, masker))
         .or_else(|| failed.map(|program| program_failure(step, program, masker)))
+}
+
+fn difference(step: &Step, comparison: &Comparison, masker: &Masker) -> Option<Failure> {
+    let (mut then, mut now, mut details) = (String::new(), String::new(), Vec::new());
+    for (name, was, is) in &comparison.differing {
+        let heading = masker.text(format!("{name}").trim_start());
+        let [was_text, is_text] =
+            [was, is].map(|state| state.as_ref().map(|object| yaml(&masker.object(&name.kind, object))));
+        if let Some((was, is)) = was.as_ref().zip(is.as_ref()).filter(|_| was_text == is_text) {
+            details.push(format!(
+                "{heading} differs in a masked value: {}",
+                list(compare::changes(was, is).into_iter().map(|change| change.path))
+            ));
+        }
+        for (all, text) in [(&mut then, was_text), (&mut now, is_text)] {
+            all.extend(text.map(|text| format!("# {heading}\n{text}")));
+        }
+    }
+    let count = Some(comparison.differing.len()).filter(|count| *count > 0)?;
+    let reason = format!("{}: `{}`: {} not as before", step.place, step.title, counted(count, "object"));
+    Some(Failure {
+        reason,
+        details: details.join("\n"),
+        diff: (then != now).then(|| super::diff(("then", &then), ("now", &now))),
+    })
 }
 
 fn plain(reason: String) -> Failure {

@@ -2,8 +2,8 @@
 
 mod calls;
 mod connection;
-mod essence;
 mod expect;
+mod helm;
 mod mask;
 mod miss;
 mod transcript;
@@ -30,9 +30,16 @@ pub fn step<'a>(
 ) -> Result<String, Failure> {
     masker.learn_from(observation);
     let record = transcript::Record::of(step, observation, masker);
+    let helms_words =
+        observation.helm.iter().filter_map(|run| Some(format!("Helm said: {}", masker.text(run.error.as_ref()?))));
     let unmet = || expectations.into_iter().find_map(|expectation| expect::unmet(expectation, &record));
-    let failure = miss::failure(step, observation, masker)
-        .or_else(|| Some(Failure { reason: unmet()?, details: record.text.clone(), diff: None }));
+    let failure = miss::failure(step, observation, masker).or_else(|| {
+        Some(Failure {
+            reason: unmet()?,
+            details: [record.text.clone()].into_iter().chain(helms_words).collect::<Vec<_>>().join("\n"),
+            diff: None,
+        })
+    });
     failure.map_or(Ok(record.text), |failure| Err(miss::with_outputs(failure, observation, masker)))
 }
 

@@ -4,12 +4,13 @@
 use serde_json::Value;
 
 use super::mask::Masker;
-use super::{calls, essence};
+use super::{calls, helm};
 use crate::model::compare::{self, Change, ChangeKind};
+use crate::model::essence;
 use crate::model::expectation::Topic;
 use crate::model::object::{Json, is_blank};
 use crate::model::observation::{
-    Answer, Exchange, Observation, ProgramReport, ProgramRun, Refusal, Search, Trouble, Written,
+    Answer, Exchange, HelmRun, Observation, ProgramReport, ProgramRun, Refusal, Search, Trouble, Written,
 };
 use crate::model::step::Step;
 
@@ -24,6 +25,9 @@ impl Record {
     pub fn of(step: &Step, observation: &Observation, masker: &Masker) -> Self {
         let mut writer = Writer { masker, lines: Vec::new(), facts: Vec::new() };
         writer.line(0, &format!("# {}", masker.text(&step.title)));
+        observation.helm.iter().for_each(|run| writer.helm(run));
+        observation.comparison.iter().for_each(|_| writer.line(0, "the same"));
+        observation.cluster_upgrade.iter().for_each(|(_, to)| writer.line(0, &format!("upgraded to {to}")));
         for exchange in &observation.exchanges {
             writer.exchange(exchange);
             calls::conversions(&observation.calls, exchange, masker)
@@ -80,6 +84,7 @@ impl Writer<'_> {
         let (topic, verdict) = match &exchange.answer {
             Answer::NotServed => (Topic::Rejected, "rejected, not served".to_owned()),
             Answer::Refused(refusal) => (Topic::Rejected, format!("rejected, {} {}", refusal.code, refusal.reason)),
+            Answer::Gone => (Topic::Accepted, "removed".to_owned()),
             Answer::Written(Written { before: None, .. }) => (Topic::Accepted, "accepted, 201 Created".to_owned()),
             Answer::Written(_) | Answer::Deleted | Answer::Read { .. } => {
                 (Topic::Accepted, "accepted, 200 OK".to_owned())
@@ -89,7 +94,7 @@ impl Writer<'_> {
         self.warnings(&exchange.warnings);
         let kind = &exchange.target.kind;
         match &exchange.answer {
-            Answer::NotServed | Answer::Deleted => {}
+            Answer::NotServed | Answer::Deleted | Answer::Gone => {}
             Answer::Refused(refusal) => self.refusal(refusal),
             Answer::Written(written) => self.written(kind, written),
             Answer::Read { object, with_status } => {
@@ -171,6 +176,31 @@ impl Writer<'_> {
         if fields.entries("").next().is_some() {
             self.block(1, &yaml(&self.masker.object(&search.target.kind, &fields)));
         }
+    }
+
+    fn helm(&mut self, run: &HelmRun) {
+        let start = self.lines.len();
+        let failure = run.error.as_deref().map(helm::failure);
+        self.line(
+            0,
+            &failure.as_ref().map_or("helm: accepted".to_owned(), |(cause, _)| format!("helm: rejected, {cause}")),
+        );
+        for message in failure.iter().flat_map(|(_, messages)| messages) {
+            self.line(1, &format!("message: {}", self.masker.message(message)));
+        }
+        if run.is_client_side {
+            self.line(1, "run with --server-side=false, which servers before 1.21 need");
+        }
+        run.revision.iter().for_each(|(number, status)| self.line(1, &format!("revision {number}: {status}")));
+        self.warnings(&helm::warnings(&run.stderr));
+        for hook in &run.hooks {
+            self.line(
+                1,
+                &self.masker.text(&format!("hook {} ({}): {}", hook.object, hook.events.join(", "), hook.phase)),
+            );
+        }
+        self.facts
+            .push((if failure.is_some() { Topic::Rejected } else { Topic::Accepted }, self.lines[start..].join("\n")));
     }
 
     fn served(&mut self, program: &ProgramReport) {

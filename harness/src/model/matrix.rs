@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::mask::MaskRule;
 use super::outcome::Backend;
 use super::range::Range;
+use super::release::Provider;
 use super::version::{Helm, K8s, Minor};
 
 pub const DEFAULT_PROFILE: &str = "default";
@@ -37,6 +38,7 @@ pub struct Settings {
     pub kind_image: Option<String>,
     pub kind_config: Option<PathBuf>,
     pub continue_on_error: Option<bool>,
+    pub provider: Option<Provider>,
 }
 
 /// All that makes one cluster differ from another. Jobs with equal specs can share one.
@@ -64,7 +66,25 @@ impl Settings {
             kind_image: upper.kind_image.or(self.kind_image),
             kind_config: upper.kind_config.or(self.kind_config),
             continue_on_error: upper.continue_on_error.or(self.continue_on_error),
+            provider: upper.provider.or(self.provider),
             ..self
+        }
+    }
+}
+
+/// The versions that a cluster can be upgraded to.
+#[derive(Clone, Debug)]
+pub struct Successors(pub Vec<K8s>);
+
+impl Successors {
+    /// A minor means its entry in the matrix, and no version at all the next entry.
+    pub fn after(&self, from: Minor, to: Option<K8s>) -> Result<K8s, String> {
+        let entry =
+            |to: K8s| self.0.iter().find(|entry| entry.minor == to.minor && to.patch.is_none()).copied().unwrap_or(to);
+        match to.map(entry).or_else(|| self.0.iter().find(|entry| entry.minor > from).copied()) {
+            Some(to) if to.minor > from => Ok(to),
+            Some(to) => Err(format!("a cluster cannot be upgraded from {from} to {to}")),
+            None => Err(format!("the matrix has no version after {from} to upgrade to")),
         }
     }
 }

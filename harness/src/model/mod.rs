@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod error;
+pub mod essence;
 pub mod event;
 pub mod expectation;
 pub mod mask;
@@ -12,11 +13,13 @@ pub mod outcome;
 pub mod path;
 pub mod quantity;
 pub mod range;
+pub mod release;
 pub mod releases;
 pub mod scenario;
 pub mod selector;
 pub mod serve;
 pub mod snapshot;
+pub mod state;
 pub mod step;
 pub mod subset;
 pub mod variables;

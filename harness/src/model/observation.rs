@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::object::ObjectRef;
 use super::path::FieldPath;
+use super::version::Minor;
 
 #[derive(Default)]
 pub struct Observation {
@@ -21,6 +22,10 @@ pub struct Observation {
     pub serving: Vec<ProgramReport>,
     /// Why the user's objects or program keep the scenario from going on.
     pub obstacle: Option<String>,
+    pub helm: Option<HelmRun>,
+    pub comparison: Option<Comparison>,
+    /// From which minor to which.
+    pub cluster_upgrade: Option<(Minor, Minor)>,
     /// Objects whose secret values or generated names may show up in what else was seen.
     pub related: Vec<Value>,
 }
@@ -33,12 +38,23 @@ pub struct Exchange {
     pub answer: Answer,
 }
 
+impl Exchange {
+    pub fn deleted_as_gone(self) -> Self {
+        if matches!(self.answer, Answer::Deleted) { Self { answer: Answer::Gone, ..self } } else { self }
+    }
+}
+
 pub enum Answer {
     NotServed,
     Refused(Refusal),
     Written(Written),
     Deleted,
-    Read { object: Value, with_status: bool },
+    /// Helm, or a prune, has removed it.
+    Gone,
+    Read {
+        object: Value,
+        with_status: bool,
+    },
 }
 
 pub struct Written {
@@ -159,6 +175,38 @@ pub enum Trouble {
     Forbidden,
     Unserved,
     Deprecated,
+}
+
+#[derive(Default)]
+pub struct HelmRun {
+    pub stderr: String,
+    /// Helm's own words, where it refused.
+    pub error: Option<String>,
+    /// The revision that it made or changed, and that revision's status.
+    pub revision: Option<(u64, String)>,
+    pub hooks: Vec<Hook>,
+    /// Helm 4 was told not to apply server-side.
+    pub is_client_side: bool,
+}
+
+impl HelmRun {
+    pub fn from_output(end: &ProgramEnd, stderr: String) -> Self {
+        let start = stderr.find("\nError: ").or(stderr.find("Error: ")).unwrap_or(0);
+        let error = (!end.is_success()).then(|| stderr[start..].trim().trim_start_matches("Error: ").to_owned());
+        Self { error, stderr, ..Self::default() }
+    }
+}
+
+pub struct Hook {
+    pub object: String,
+    pub events: Vec<String>,
+    pub phase: String,
+}
+
+/// The end of a `same-as`.
+pub struct Comparison {
+    /// Each object with what it was and what it is, where those are not the same.
+    pub differing: Vec<(ObjectRef, Option<Value>, Option<Value>)>,
 }
 
 pub struct ProgramRun {

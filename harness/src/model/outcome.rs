@@ -74,6 +74,9 @@ pub struct JobResult {
     /// The evidence: a transcript, events, a log.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub details: Option<String>,
+    /// What the reader should know of a job, whatever its outcome.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// A unified diff from what was expected to what was seen.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
@@ -101,6 +104,7 @@ impl JobResult {
             outcome: Outcome::Passed,
             reason: None,
             details: None,
+            notes: Vec::new(),
             diff: None,
             snapshot: None,
             pending: None,

@@ -6,8 +6,11 @@ use serde_json::Value;
 
 use super::error::Place;
 use super::expectation::Expectation;
+use super::mask::PathPattern;
 use super::range::Range;
+use super::release::{HelmStep, Verb};
 use super::serve::{Code, Metric, Program, Serve, Server};
+use super::version::K8s;
 
 #[derive(Clone, Debug)]
 pub struct Step {
@@ -31,18 +34,37 @@ pub enum Action {
     Run(Run),
     Serve(Serve),
     Metrics(Vec<Metric>),
+    Helm(HelmStep),
+    SameAs {
+        id: String,
+        ignore: Vec<PathPattern>,
+    },
+    /// With no version, to the next in the matrix.
+    UpgradeCluster(Option<K8s>),
 }
 
 impl Action {
     /// Whether the step gives controllers and programs time to act.
     pub fn waits(&self) -> bool {
-        matches!(self, Self::Assert(_) | Self::Run(_))
+        matches!(self, Self::Assert(_) | Self::Run(_) | Self::SameAs { .. })
             || self.served_program().is_some_and(|program| program.until_exit)
     }
 
     /// Whether the API server has to reach something that we serve, or we its audit log.
     pub fn needs_router(&self) -> bool {
         matches!(self, Self::Serve(_) | Self::Metrics(_))
+    }
+
+    pub fn runs_helm(&self) -> bool {
+        matches!(self, Self::Helm(_))
+    }
+
+    pub fn runs_helm_test(&self) -> bool {
+        matches!(self, Self::Helm(HelmStep { verb: Verb::Test, .. }))
+    }
+
+    pub fn upgrades_the_cluster(&self) -> bool {
+        matches!(self, Self::UpgradeCluster(_))
     }
 
     pub fn sets_metrics(&self) -> bool {

@@ -6,11 +6,12 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::host::fingerprint;
-use crate::model::matrix::{DEFAULT_PROFILE, Matrix, Spec};
+use crate::model::matrix::{DEFAULT_PROFILE, Matrix, Spec, Successors};
 use crate::model::outcome::{Backend, Subject};
+use crate::model::release::Provider;
 use crate::model::scenario::{Case, Scenario};
 use crate::model::step::{Action, Step};
-use crate::model::version::{K8s, Minor};
+use crate::model::version::{Helm, K8s, Minor};
 
 /// What the user chose, beyond the scenarios.
 pub struct Choice {
@@ -20,11 +21,18 @@ pub struct Choice {
     /// None for `auto`.
     pub backend: Option<Backend>,
     pub context: Option<String>,
+    pub helm: Vec<Helm>,
 }
 
 impl Choice {
     pub fn everything_on(versions: impl IntoIterator<Item = K8s>) -> Self {
-        Self { versions: versions.into_iter().collect(), profiles: Vec::new(), backend: None, context: None }
+        Self {
+            versions: versions.into_iter().collect(),
+            profiles: Vec::new(),
+            backend: None,
+            context: None,
+            helm: vec![Helm::Major(3), Helm::Major(4)],
+        }
     }
 
     pub fn spec(&self, matrix: &Matrix, k8s: K8s, profile: &str, needs_containers: bool) -> Spec {
@@ -50,6 +58,9 @@ pub struct Job {
     pub scenario: Arc<Scenario>,
     case: usize,
     pub spec: Spec,
+    /// Only Helm sees it, so it is no part of the spec, and such jobs share the cluster of the others.
+    pub provider: Option<Provider>,
+    pub successors: Successors,
     pub skip: Option<Skip>,
     /// It needs Docker, which the user did not ask for, so it is skipped where there is none.
     pub is_optional: bool,
@@ -75,10 +86,14 @@ impl Plan {
                     (0..scenario.cases.len()).flat_map(|case| profiles.clone().map(move |name| (case, name)))
                 {
                     let spec = choice.spec(matrix, *k8s, profile, scenario.requires_containers);
-                    let mut job = Job::new(matrix, scenario, case, profile, spec);
-                    job.is_optional = (scenario.requires_containers && choice.backend.is_none())
-                        || (job.spec.backend == Backend::Process && job.has(Action::serves_an_image));
-                    jobs.push(job);
+                    let uses_helm = scenario.cases[case].steps.iter().any(|step| step.action.runs_helm());
+                    for helm in if uses_helm { choice.helm.iter().copied().map(Some).collect() } else { vec![None] } {
+                        let mut job = Job::new(matrix, scenario, case, profile, spec.clone());
+                        job.subject.helm = helm;
+                        job.is_optional = (scenario.requires_containers && choice.backend.is_none())
+                            || (job.spec.backend == Backend::Process && job.has(Action::serves_an_image));
+                        jobs.push(job);
+                    }
                 }
             }
         }
@@ -90,19 +105,35 @@ impl Plan {
 
     /// The same for the same jobs, on any machine.
     pub fn identity(&self) -> String {
-        fingerprint(&self.jobs.iter().map(|job| format!("{} {}\n", job.spec.k8s, job.subject)).collect::<String>())
+        fingerprint(
+            &self
+                .jobs
+                .iter()
+                .map(|job| format!("{} {} {}\n", job.spec.k8s, job.subject, crate::model::list(job.subject.helm)))
+                .collect::<String>(),
+        )
     }
 }
 
 impl Job {
-    fn new(matrix: &Matrix, scenario: &Arc<Scenario>, case: usize, profile: &str, spec: Spec) -> Self {
+    fn new(matrix: &Matrix, scenario: &Arc<Scenario>, case: usize, profile: &str, mut spec: Spec) -> Self {
         let subject = Subject {
             name: scenario.name.clone(),
             case: scenario.cases[case].name.clone(),
             profile: (profile != DEFAULT_PROFILE).then(|| profile.to_owned()),
             helm: None,
         };
-        let mut job = Self { subject, scenario: scenario.clone(), case, spec, skip: None, is_optional: false };
+        let (provider, successors) = (spec.settings.provider.take(), Successors(matrix.k8s.clone()));
+        let mut job = Self {
+            provider,
+            successors,
+            subject,
+            scenario: scenario.clone(),
+            case,
+            spec,
+            skip: None,
+            is_optional: false,
+        };
         job.skip = job.out_of_range(matrix).map(Skip::OutOfRange).or_else(|| job.unsupported().map(Skip::Unsupported));
         job
     }
@@ -115,6 +146,11 @@ impl Job {
         ];
         let excluding = ranges.into_iter().find(|(_, range)| !range.contains(self.minor()));
         let reason = excluding.map(|(owner, range)| format!("the {owner} is for k8s {range}"));
+        let upgrade = |from: Minor, step: &&Step| match step.action {
+            Action::UpgradeCluster(to) => self.successors.after(from, to).map(|to| to.minor),
+            _ => Ok(from),
+        };
+        let reason = reason.or_else(|| self.steps().iter().try_fold(self.minor(), upgrade).err());
         reason.or_else(|| self.steps().is_empty().then(|| "no step is for this version".to_owned()))
     }
 
@@ -123,6 +159,10 @@ impl Job {
             Backend::Process if self.scenario.requires_containers => {
                 "it requires containers, which the process backend does not run"
             }
+            Backend::Process if self.has(Action::runs_helm_test) => {
+                "`helm test` needs real pods; add `requires: [containers]`"
+            }
+            Backend::Existing if self.has(Action::upgrades_the_cluster) => "an existing cluster is not ours to upgrade",
             Backend::Existing if self.subject.profile.is_some() => "an existing cluster cannot be given a profile",
             Backend::Existing if self.spec.settings.shape_the_cluster() => {
                 "an existing cluster cannot be given this version's feature gates or flags"
@@ -148,7 +188,7 @@ impl Job {
         self.has(Action::needs_router) || (can_route && !self.scenario.requires_containers && self.has(adds_a_webhook))
     }
 
-    fn has(&self, is_meant: impl Fn(&Action) -> bool) -> bool {
+    pub fn has(&self, is_meant: impl Fn(&Action) -> bool) -> bool {
         self.steps().iter().any(|step| is_meant(&step.action))
     }
 

@@ -116,6 +116,12 @@ fn skips(report: &Report) -> String {
 
 fn notes(report: &Report) -> String {
     let mut text = String::new();
+    let told: BTreeSet<String> = report
+        .results
+        .iter()
+        .flat_map(|result| result.notes.iter().map(|note| format!("note: {}: {note}\n", result.subject.name)))
+        .collect();
+    text.extend(told.iter().map(|note| paint(CAUTION, note)));
     if !report.orphans.is_empty() {
         let count = counted(report.orphans.len(), "orphaned snapshot");
         text += &format!(

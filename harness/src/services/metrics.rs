@@ -130,7 +130,11 @@ impl Pods {
             for metric in metrics {
                 let Metric::Resource { pods, container, resource, total } = metric else { continue };
                 let Some(share) = self.share(pod, pods, *total) else { continue };
-                let users: Vec<&str> = container.as_deref().map_or(names.clone(), |name| vec![name]);
+                let users: Vec<&str> = names
+                    .iter()
+                    .copied()
+                    .filter(|name| container.as_ref().is_none_or(|wanted| wanted == name))
+                    .collect();
                 users.iter().for_each(|name| *used.entry((name, resource)).or_default() += share / users.len() as i128);
             }
             // The HPA passes over a pod unless every container has a figure.

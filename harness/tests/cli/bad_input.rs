@@ -80,6 +80,9 @@ fn scenarios() {
     scenario("steps: [serve: { respond: allow }]", &["`service` is missing"]);
     scenario("steps: [serve: { service: a, respond: { omit: [uuid] } }]", &["did you mean `uid`?"]);
     scenario("steps: [metrics: { pods: app=web, cpu: lots }]", &["a quantity such as"]);
+    scenario("steps: [helm: { instal: chart }]", &["did you mean `install`?"]);
+    scenario("steps: [helm: { install: . }]", &["it has no Chart.yaml"]);
+    scenario("steps: [same-as: before]", &["no earlier step has the id `before`"]);
     scenario("steps: []", &["has no steps"]);
     scenario("", &["scenario.yaml is empty"]);
     refused(&[("scenarios/one/two/scenario.yaml", "")], &[], &["scenarios do not nest"]);

@@ -27,13 +27,13 @@ struct State {
     requests: Vec<String>,
 }
 
-struct Site {
-    url: String,
+pub struct Site {
+    pub url: String,
     state: Arc<Mutex<State>>,
 }
 
 impl Site {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let site = Self { url: format!("http://{}", listener.local_addr().unwrap()), state: Arc::default() };
         let state = site.state.clone();
@@ -52,7 +52,7 @@ impl Site {
         site
     }
 
-    fn put(&self, path: &str, content: impl Into<Vec<u8>>) {
+    pub fn put(&self, path: &str, content: impl Into<Vec<u8>>) {
         self.state.lock().unwrap().files.insert(path.to_owned(), content.into());
     }
 

@@ -4,6 +4,7 @@ mod bad_input;
 mod docker;
 mod downloads;
 mod existing;
+mod helm;
 mod isolation;
 mod kind;
 mod lifetime;

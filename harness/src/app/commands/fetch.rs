@@ -7,7 +7,6 @@ use crate::cluster::kind;
 use crate::model::error::{Error, Result};
 use crate::model::matrix::DEFAULT_PROFILE;
 use crate::model::outcome::Backend;
-use crate::model::version::Helm;
 use crate::programs::{Package, Wanted};
 use crate::report::{Exit, style};
 
@@ -15,20 +14,22 @@ use crate::report::{Exit, style};
 pub struct Arguments {
     #[command(flatten)]
     clusters: Clusters,
-    /// Also these Helm majors or exact versions, such as 3,4
-    #[arg(long, value_name = "VERSIONS", value_delimiter = ',')]
-    helm: Vec<Helm>,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let project = options::project()?;
     let choice = arguments.clusters.choice(&project)?;
+    let scenarios = if project.matrix.scenarios.is_dir() { project.scenarios(|_| true)? } else { Vec::new() };
+    let mut steps = scenarios.iter().flat_map(|scenario| &scenario.cases).flat_map(|case| &case.steps);
+    let uses_helm = !arguments.clusters.helm.is_empty() || steps.any(|step| step.action.runs_helm());
     let kubernetes = choice
         .versions
         .iter()
         .flat_map(|k8s| [Package::Server, Package::Kubectl].map(|part| Wanted::kubernetes(part, *k8s)));
-    let wanted: Vec<Wanted> =
-        kubernetes.chain([Wanted::etcd()]).chain(arguments.helm.iter().map(|helm| Wanted::helm(*helm))).collect();
+    let wanted: Vec<Wanted> = kubernetes
+        .chain([Wanted::etcd()])
+        .chain(choice.helm.iter().filter(|_| uses_helm).map(|helm| Wanted::helm(*helm)))
+        .collect();
     let mut results = Vec::new();
     let attended = crate::app::attend(async |events| {
         let programs = arguments.clusters.sources.programs(&events)?;

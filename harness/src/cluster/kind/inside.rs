@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
 use super::config::MOUNT;
@@ -14,6 +14,7 @@ use crate::host::wait::Wait;
 use crate::host::{files, random_hex};
 use crate::model::error::{Context, Result};
 use crate::model::object::Json;
+use crate::programs::Installed;
 use crate::services::Stream;
 use crate::services::router::Network;
 
@@ -70,6 +71,27 @@ impl StaticPod<'_> {
         // The kubelet ignores a file whose name starts with a dot, and so never reads half of this one.
         let install = format!("cp {MOUNT}/manifest {MANIFESTS}/.next && mv {MANIFESTS}/.next {file}");
         docker(["exec", self.node, "sh", "-c", &install]).read(QUICK).await.map(|_| edition)
+    }
+
+    /// Mounts another version's program over the one in the pod's image, and drops the flags that it no longer has.
+    pub async fn replace_program(&self, server: &Installed) -> Result<String> {
+        let in_node = format!("/var/lib/{}-{}", self.component, server.version);
+        docker(["cp"]).arg(server.path(self.component)).arg(format!("{}:{in_node}", self.node)).read(QUICK).await?;
+        let known = server.flags(self.component).await?;
+        let is_known = |word: &&Value| {
+            word.text("").strip_prefix("--").is_none_or(|flag| known.contains(flag.split('=').next().unwrap_or(flag)))
+        };
+        let without_ours =
+            |list: &[Value]| list.iter().filter(|item| item["name"] != "program").cloned().collect::<Vec<Value>>();
+        self.replace(|manifest| {
+            let volume = json!({ "name": "program", "hostPath": { "path": in_node, "type": "File" } });
+            manifest["spec"]["volumes"] = [without_ours(manifest.items("/spec/volumes")), vec![volume]].concat().into();
+            let container = &mut manifest["spec"]["containers"][0];
+            let mount = json!({ "name": "program", "mountPath": format!("/usr/local/bin/{}", self.component), "readOnly": true });
+            container["volumeMounts"] = [without_ours(container.items("/volumeMounts")), vec![mount]].concat().into();
+            container["command"] = container.items("/command").iter().filter(is_known).cloned().collect();
+        })
+        .await
     }
 
     /// The API server itself may be away meanwhile.

@@ -25,7 +25,7 @@ use crate::host::{files, random_hex};
 use crate::model::error::{Context, Error, Result};
 use crate::model::event::{Event, Events};
 use crate::model::matrix::Spec;
-use crate::programs::{Cache, Programs};
+use crate::programs::{Cache, Installed, Programs};
 use crate::services::router::Router;
 use crate::services::{Running, proxy};
 use std::sync::Arc;
@@ -206,6 +206,23 @@ impl ControlPlane for Kind {
             let (node, shared) = (self.first_node(), self.scratch.join(config::SHARED));
             let pod = inside::StaticPod { node: &node, shared: &shared, component: "kube-controller-manager" };
             pod.wait_for(api, &pod.replace(|_| {}).await?).await
+        })
+    }
+
+    /// kind has no upgrade of its own. The kubelet stays, as it does during the first half of a real one.
+    fn upgrade<'a>(&'a self, server: &'a Installed, api: &'a Api) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let (node, shared) = (self.first_node(), self.scratch.join(config::SHARED));
+            let pods = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"]
+                .map(|component| inside::StaticPod { node: &node, shared: &shared, component });
+            let mut editions = Vec::new();
+            for pod in &pods {
+                editions.push(pod.replace_program(server).await?);
+            }
+            for (pod, edition) in pods.iter().zip(&editions) {
+                pod.wait_for(api, edition).await?;
+            }
+            Ok(())
         })
     }
 

@@ -118,7 +118,7 @@ async fn base_image(scratch: &Scratch, debian_mirror: Option<&str>, events: &Eve
     }
     if !rustix::process::geteuid().is_root() {
         return Err(Error::environment("the first node image is made with debootstrap, which needs root")
-            .help("run this once with sudo; further versions need none"));
+            .help("run this once with `sudo -H`; further versions need none"));
     }
     which::which("debootstrap")
         .context("find debootstrap")

@@ -16,6 +16,7 @@ use crate::host::command::Command;
 use crate::host::scratch::Scratch;
 use crate::host::wait::Wait;
 use crate::host::{files, machine};
+use crate::model::Locked;
 use crate::model::error::{Error, Result};
 use crate::model::event::Events;
 use crate::model::matrix::Spec;
@@ -29,7 +30,7 @@ struct Processes {
     components: Components,
     spec: Spec,
     port: u16,
-    server: Installed,
+    server: std::sync::Mutex<Installed>,
     router: Arc<Router>,
     proxy_url: String,
     _doors: [Running; 2],
@@ -65,7 +66,7 @@ async fn launch(spec: &Spec, server: &Installed, etcd: &Installed) -> Result<Sta
         components: Components::new(scratch.path()),
         spec: spec.clone(),
         port: machine::free_port()?,
-        server: server.clone(),
+        server: server.clone().into(),
         router,
         proxy_url,
         _doors: [on_loopback, on_socket],
@@ -138,7 +139,14 @@ impl ControlPlane for Processes {
     }
 
     fn restart_controllers<'a>(&'a self, _api: &'a Api) -> BoxFuture<'a, Result<()>> {
-        Box::pin(self.start_component(&self.server, CONTROLLER_MANAGER))
+        let server = self.server.locked().clone();
+        Box::pin(async move { self.start_component(&server, CONTROLLER_MANAGER).await })
+    }
+
+    fn upgrade<'a>(&'a self, server: &'a Installed, api: &'a Api) -> BoxFuture<'a, Result<()>> {
+        [SCHEDULER, CONTROLLER_MANAGER].iter().for_each(|name| self.components.stop(name));
+        *self.server.locked() = server.clone();
+        Box::pin(self.start_kubernetes(server, api))
     }
 
     fn keep(self: Box<Self>) -> Result<()> {

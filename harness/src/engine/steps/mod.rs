@@ -4,11 +4,14 @@ mod apply;
 mod assert;
 mod delete;
 mod get;
+pub mod helm;
 mod metrics;
 mod patch;
 mod run;
+pub mod same_as;
 pub mod serve;
 mod target;
+mod upgrade_cluster;
 mod write;
 
 use super::session::Session;
@@ -25,6 +28,9 @@ pub async fn perform(session: &Session<'_>, step: &Step) -> Result<Observation> 
         Action::Assert(assert) => assert::perform(session, assert, step.timeout).await,
         Action::Serve(serve) => serve::perform(session, serve, step.timeout).await,
         Action::Metrics(metrics) => metrics::perform(session, metrics).await,
+        Action::Helm(helm) => helm::perform(session, helm, step.timeout).await,
+        Action::SameAs { id, ignore } => same_as::perform(session, id, ignore, step.timeout).await,
+        Action::UpgradeCluster(to) => upgrade_cluster::perform(session, *to).await,
         Action::Run(run) => run::perform(session, run, step.timeout).await,
     }
 }

@@ -15,14 +15,8 @@ pub async fn perform(session: &Session<'_>, run: &Run, timeout: Duration) -> Res
     let argv = run.argv.iter().map(|word| session.fill_text(word));
     let output = for_user(session, Command::from_argv(argv)).await?.output(timeout).await?;
     let api = session.api();
-    // It may have changed any of these.
-    barrier::admission(
-        api,
-        ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"]
-            .into_iter()
-            .filter(|_| session.lease.is_exclusive()),
-    )
-    .await?;
+    // It may have changed one.
+    barrier::admission(api, barrier::WEBHOOK_KINDS).await?;
     let namespace = format!("/api/v1/namespaces/{}", session.namespace);
     let related =
         [api.list(&format!("{namespace}/secrets")).await?, api.list(&format!("{namespace}/pods")).await?].concat();
@@ -33,7 +27,7 @@ pub async fn perform(session: &Session<'_>, run: &Run, timeout: Duration) -> Res
 
 /// Sets a command up in the scenario's folder, with the job's kubeconfig and that version's kubectl.
 pub async fn for_user(session: &Session<'_>, command: Command) -> Result<Command> {
-    let kubectl = session.programs.get(&Wanted::kubernetes(Package::Kubectl, session.cluster().spec.k8s)).await?;
+    let kubectl = session.programs.get(&Wanted::kubernetes(Package::Kubectl, session.cluster().k8s())).await?;
     let inherited = std::env::var_os("PATH").unwrap_or_default();
     let path = std::env::join_paths([kubectl.folder].into_iter().chain(std::env::split_paths(&inherited)));
     let kubeconfig = session.private_folder().join("kubeconfig");

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::target::{Target, not_served};
 use crate::api::{PatchType, Request, Response};
-use crate::cluster::existing::Made;
 use crate::engine::session::Session;
 use crate::engine::{barrier, settle};
 use crate::model::compare::{self, ChangeKind};
@@ -50,7 +49,11 @@ pub async fn each(
     Ok(observation)
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    pub fn as_administrator(session: &'a Session<'a>) -> Self {
+        Self { session, dry_run: false, user: None }
+    }
+
     pub async fn send(&self, request: Request) -> Result<Response> {
         self.session.api().send(request.dry_run(self.dry_run).as_user(self.user.as_deref())).await
     }
@@ -170,14 +173,7 @@ impl Writer<'_> {
         match answer {
             _ if self.dry_run => return Ok(()),
             Answer::Written(Written { before, stored, .. }) => {
-                // A review, such as a TokenReview, is answered and never stored.
-                if before.is_none() && target.resource.can("delete") {
-                    self.session.note_made(Made {
-                        path: target.resource.path(&target.namespace, stored.name()),
-                        uid: Some(stored.text("/metadata/uid").to_owned()),
-                        has_own_finalizers: !target.object.items("/metadata/finalizers").is_empty(),
-                    })?;
-                }
+                self.session.note_stored(&target.resource, stored, before.is_none(), &target.object)?;
                 settle::after_write(self.session.cluster(), &target.resource, stored).await?;
             }
             Answer::Deleted => {}

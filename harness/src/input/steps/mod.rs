@@ -1,6 +1,7 @@
 //! Reads the steps of one case. A new kind of step is one line of `KINDS`.
 
 mod expect;
+mod helm;
 mod metrics;
 mod objects;
 mod run;
@@ -21,6 +22,8 @@ pub struct Scope<'a> {
     pub case: Option<&'a str>,
     pub cases: &'a [&'a str],
     pub profiles: &'a [&'a str],
+    /// Those of the matrix.
+    pub versions: &'a [crate::model::version::K8s],
 }
 
 impl Scope<'_> {
@@ -47,6 +50,8 @@ struct Kind {
 const COMMON_OPTIONS: [&str; 5] = ["id", "k8s", "case", "timeout", "expect"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
+const HELM_TIMEOUT: Duration = Duration::from_mins(5);
+
 const KINDS: &[Kind] = &[
     Kind { key: "apply", options: &["mode", "dry-run", "as"], read: objects::apply },
     Kind { key: "patch", options: &["type", "subresource", "dry-run", "as"], read: objects::patch },
@@ -57,6 +62,9 @@ const KINDS: &[Kind] = &[
     Kind { key: "run", options: &["stdout"], read: run::read },
     Kind { key: "serve", options: &[], read: serve::read },
     Kind { key: "metrics", options: &[], read: metrics::read },
+    Kind { key: "helm", options: &[], read: helm::read },
+    Kind { key: "same-as", options: &["ignore"], read: helm::same_as },
+    Kind { key: "upgrade-cluster", options: &[], read: helm::upgrade_cluster },
 ];
 
 pub fn read(node: &Node, scope: &Scope) -> Result<Vec<Step>> {
@@ -67,6 +75,14 @@ pub fn read(node: &Node, scope: &Scope) -> Result<Vec<Step>> {
             steps.iter().find(|other| other.id.is_some() && other.id == step.id && other.k8s == step.k8s)
         {
             return Err(item.error(format!("the step on line {} has the same `id`", twin.place.line())));
+        }
+        if let Action::SameAs { id, .. } = &step.action {
+            let ids: Vec<&str> = steps.iter().filter_map(|earlier| earlier.id.as_deref()).collect();
+            if !ids.contains(&id.as_str()) {
+                return Err(item
+                    .error(format!("no earlier step has the id `{id}`"))
+                    .help(crate::model::suggest(id, &ids)));
+            }
         }
         steps.push(step);
     }
@@ -91,7 +107,11 @@ fn read_step(node: &Node, scope: &Scope) -> Result<Option<Step>> {
         place: node.place.clone(),
         id: options.optional("id", Node::string)?,
         k8s: options.or_default("k8s", Node::range)?,
-        timeout: options.optional("timeout", Node::duration)?.unwrap_or(DEFAULT_TIMEOUT),
+        timeout: options.optional("timeout", Node::duration)?.unwrap_or(if action.runs_helm() {
+            HELM_TIMEOUT
+        } else {
+            DEFAULT_TIMEOUT
+        }),
         expect: options.each("expect", |item| expect::read(item, scope))?.into_iter().flatten().collect(),
         action,
     }))
@@ -128,6 +148,9 @@ fn kind_of(node: &Node) -> Result<(&'static Kind, &Node)> {
 /// The step's key, the file or command that it names, and its options.
 fn title(kind: &Kind, step: &Written) -> String {
     let served = ["workload", "service"].iter().find_map(|key| step.value.get(key)).filter(|_| kind.key == "serve");
+    if kind.key == "helm" && step.value.is_map() {
+        return helm::title(step.value);
+    }
     let stop = step.value.get("stop").map(|_| "(stop)".to_owned());
     let words = served
         .unwrap_or(step.value)

@@ -11,8 +11,8 @@ use serde_json::Value;
 pub use self::program::Running;
 use self::workload::Pod;
 use crate::api::segment;
-use crate::engine::served;
 use crate::engine::session::Session;
+use crate::engine::{barrier, served};
 use crate::host::wait::Wait;
 use crate::model::error::Result;
 use crate::model::object::secret_texts;
@@ -148,6 +148,10 @@ async fn start_program(
             session.served.follow_audit_log(session.cluster()).await;
         }
         server._routed = Some(session.cluster().router()?.add(&webhook.namespace, &webhook.service, route));
+    }
+    if session.lease.is_exclusive() {
+        // It may have registered itself as it started.
+        barrier::admission(session.api(), barrier::WEBHOOK_KINDS).await?;
     }
     while program.until_exit && running.end().is_none() {
         if !wait.again().await {

@@ -1,0 +1,158 @@
+//! Reads `helm`, `same-as` and `upgrade-cluster`.
+
+use serde_json::Value;
+
+use super::{Written, objects};
+use crate::input::fields::Fields;
+use crate::input::node::Node;
+use crate::input::{mask, matrix, source, yaml};
+use crate::model::error::Result;
+use crate::model::object::Json;
+use crate::model::release::{Capabilities, Chart, HelmStep, Verb};
+use crate::model::releases::{NEWEST, OLDEST};
+use crate::model::step::{Action, ApplyMode};
+use crate::model::version::K8s;
+
+/// Each verb with the keys that go with it.
+const VERBS: [(&str, &[&str]); 6] = [
+    ("install", &["values", "set"]),
+    ("upgrade", &["values", "set", "reuse-values"]),
+    ("template", &["values", "set", "capabilities", "mode", "prune"]),
+    ("rollback", &[]),
+    ("uninstall", &[]),
+    ("test", &[]),
+];
+
+pub fn read(step: &Written) -> Result<Action> {
+    let node = step.value;
+    let plain = |verb: Verb| HelmStep { verb, release: "release".to_owned(), values: Vec::new(), provider: None };
+    if !node.is_map() {
+        let verbs = [("rollback", 0), ("uninstall", 1), ("test", 2)];
+        return Ok(Action::Helm(plain(
+            [Verb::Rollback(None), Verb::Uninstall, Verb::Test][node.choice("verb", &verbs)?].clone(),
+        )));
+    }
+    let Some((name, keys, value)) = VERBS.iter().find_map(|(name, keys)| Some((*name, *keys, node.get(name)?))) else {
+        node.entries()?.iter().try_for_each(|(key, _)| key.one_of("verb", &VERBS.map(|(name, _)| name)).map(drop))?;
+        return Err(node.wrong_type("a verb, as in { install: ./chart }"));
+    };
+    let fields = Fields::new(node, &[&[name, "release", "provider"], keys].concat())?;
+    let verb = match name {
+        "install" => Verb::Install(chart(value)?),
+        "upgrade" => Verb::Upgrade { chart: chart(value)?, reuse_values: fields.flag("reuse-values")? },
+        "template" => {
+            let told =
+                [("none", Capabilities::None), ("version", Capabilities::Version), ("cluster", Capabilities::Cluster)];
+            Verb::Template {
+                chart: chart(value)?,
+                capabilities: fields.or_default("capabilities", |node| node.choice("capabilities", &told))?,
+                mode: fields.optional("mode", objects::apply_mode)?.unwrap_or(ApplyMode::Client),
+                prune: fields.flag("prune")?,
+            }
+        }
+        "rollback" if value.is_null() || value.boolean().is_ok() => Verb::Rollback(None),
+        "rollback" => Verb::Rollback(Some(value.count()?)),
+        "uninstall" => Verb::Uninstall,
+        _ => Verb::Test,
+    };
+    let mut helm = plain(verb);
+    helm.release = fields.optional("release", Node::string)?.unwrap_or(helm.release);
+    helm.provider = fields.optional("provider", matrix::provider)?;
+    helm.values = fields.each("values", |item| values(item, step))?;
+    helm.values.extend(fields.optional("set", set)?);
+    Ok(Action::Helm(helm))
+}
+
+/// A file, read as Helm reads it, or a map.
+fn values(node: &Node, step: &Written) -> Result<Value> {
+    if node.is_map() {
+        return Ok(node.to_json());
+    }
+    match yaml::documents(&source::read(&node.existing_path()?)?)?.first() {
+        Some(document) if document.is_map() => Ok(step.scope.variables.fill(document)?.to_json()),
+        Some(other) => Err(other.wrong_type("a map of values")),
+        None => Ok(serde_json::json!({})),
+    }
+}
+
+/// Keys are dotted paths, with `\.` for a dot within a name. Values keep their types and need no escaping.
+fn set(node: &Node) -> Result<Value> {
+    let mut values = serde_json::json!({});
+    for (key, value) in node.entries()? {
+        if key.text()?.contains('[') {
+            return Err(key.error("`set` cannot reach into a list").help("give the whole list as the value"));
+        }
+        let path: Vec<String> =
+            key.text()?.replace("\\.", "\0").split('.').map(|part| part.replace('\0', ".")).collect();
+        values.set(&path.iter().map(String::as_str).collect::<Vec<_>>(), value.to_json());
+    }
+    Ok(values)
+}
+
+fn chart(node: &Node) -> Result<Chart> {
+    let text = node.text()?;
+    // A colon in the last part starts the version; one further up is a port's.
+    let (name, version) = text
+        .rsplit_once(':')
+        .filter(|(_, version)| !version.contains('/') && !text.contains('@'))
+        .map_or((text, None), |(name, version)| (name, Some(version.to_owned())));
+    if let Some(rest) = text.strip_prefix("git:") {
+        let (reference, path) = rest.split_once(':').unwrap_or((rest, ""));
+        if reference.is_empty() || reference.starts_with('-') {
+            return Err(node.wrong_type("git:REF or git:REF:PATH"));
+        }
+        let within = node.place.source.path.with_file_name("");
+        return Ok(Chart::Git { within, reference: reference.to_owned(), path: path.trim_matches('/').to_owned() });
+    }
+    if text.starts_with("oci://") {
+        return Ok(Chart::Oci { reference: name.to_owned(), version });
+    }
+    if let Some((url, name)) =
+        name.rsplit_once('/').filter(|_| text.starts_with("https://") || text.starts_with("http://"))
+    {
+        return Ok(Chart::Repository { url: url.to_owned(), name: name.to_owned(), version });
+    }
+    let path = node.existing_path()?;
+    if path.is_dir() && !path.join("Chart.yaml").is_file() {
+        return Err(node.error(format!("{} is no chart: it has no Chart.yaml", source::shown(&path))));
+    }
+    Ok(Chart::Path(path))
+}
+
+pub fn same_as(step: &Written) -> Result<Action> {
+    Ok(Action::SameAs { id: step.value.string()?, ignore: step.options.each("ignore", mask::path_pattern)? })
+}
+
+pub fn upgrade_cluster(step: &Written) -> Result<Action> {
+    let to = if step.value.is_map() {
+        Fields::new(step.value, &["to"])?.require("to", "{ to: \"1.25\" }")?
+    } else {
+        step.value
+    };
+    if to.text()? == "next" {
+        return Ok(Action::UpgradeCluster(None));
+    }
+    let version: K8s = to.version()?;
+    if !(OLDEST..=NEWEST).contains(&version.minor)
+        && !step.scope.versions.iter().any(|entry| entry.minor == version.minor)
+    {
+        return Err(to.error(format!("unknown version {version}")).help("a newer one works once matrix.toml lists it"));
+    }
+    Ok(Action::UpgradeCluster(Some(version)))
+}
+
+/// The verb with its chart, and the options that are single words.
+pub fn title(node: &Node) -> String {
+    let entry =
+        |(key, value): &(Node, Node)| Some((key.text().ok()?.to_owned(), value.text().unwrap_or_default().to_owned()));
+    let entries = node.entries().unwrap_or_default().iter().filter_map(entry);
+    let (verb, options): (Vec<_>, Vec<_>) = entries.partition(|(key, _)| VERBS.iter().any(|(name, _)| name == key));
+    let title: String = verb
+        .iter()
+        .map(|(key, value)| format!("helm {key} {value}").trim_end_matches(" true").trim_end().to_owned())
+        .collect();
+    let option = |(key, value): &(String, String)| {
+        format!("{key}: {value}").trim_end_matches(": true").trim_end_matches(": ").to_owned()
+    };
+    if options.is_empty() { title } else { format!("{title} ({})", crate::model::list(options.iter().map(option))) }
+}

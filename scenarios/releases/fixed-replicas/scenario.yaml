@@ -1,0 +1,19 @@
+about: A chart fixes `replicas` beside an HPA. On an upgrade Helm 3 resets the HPA's count, and Helm 4 refuses to.
+# Recorded for this version only. To add one, list it and run with --update.
+k8s: "1.24"
+steps:
+  - helm: { install: chart }
+  - metrics: { pods: app=web, cpu: 30m }
+  - apply: hpa.yaml
+  - assert: { apiVersion: apps/v1, kind: Deployment, spec: { replicas: 3 }, status: { readyReplicas: 3 } }
+    timeout: 2m
+  # The HPA would put its count back at once, and the snapshot could not show what Helm did.
+  - delete: hpa.yaml
+  - assert: { apiVersion: apps/v1, kind: Deployment, spec: { replicas: 3 }, status: { readyReplicas: 3 } }
+    timeout: 2m
+    for: 500ms
+  - helm: { upgrade: chart }
+    expect:
+      - { helm: 3, accepted: "set spec.replicas: 1 (was 3)" }
+      - { helm: 4, k8s: "<1.21", accepted: "set spec.replicas: 1 (was 3)" }
+      - { helm: 4, k8s: ">=1.21", rejected: a field belongs to another manager }

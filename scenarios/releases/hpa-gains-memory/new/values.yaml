@@ -1,0 +1,2 @@
+targetCPUUtilizationPercentage: 80
+targetMemoryUtilizationPercentage: null

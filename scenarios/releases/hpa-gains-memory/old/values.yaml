@@ -1,0 +1,1 @@
+targetCPUUtilizationPercentage: 80

@@ -1,0 +1,1 @@
+hpaVersion: v2beta1

@@ -1,0 +1,1 @@
+review: v1beta1

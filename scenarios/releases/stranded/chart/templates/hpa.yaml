@@ -1,0 +1,7 @@
+apiVersion: autoscaling/{{ .Values.hpaVersion }}
+kind: HorizontalPodAutoscaler
+metadata:
+  name: web
+spec:
+  scaleTargetRef: { apiVersion: apps/v1, kind: Deployment, name: web }
+  maxReplicas: 5
