@@ -89,7 +89,7 @@ impl Request {
         self.query("fieldManager", PROBE_MANAGER)
     }
 
-    pub fn as_user(self, user: Option<&str>) -> Self {
+    pub fn impersonating(self, user: Option<&str>) -> Self {
         user.into_iter().fold(self, |request, user| request.header("impersonate-user", user))
     }
 

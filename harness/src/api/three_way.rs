@@ -24,6 +24,12 @@ fn patch(schemas: &Schemas, schema: Option<&Schema>, last: &Value, new: &Value) 
             }
             for (key, value) in fields {
                 let field = schema.and_then(|schema| schemas.field(schema, key));
+                // A list that repeats its merge key, as 53/TCP beside 53/UDP does, is spoilt by being merged with itself.
+                if last[key] == *value
+                    && field.and_then(|field| field.merge_key.as_deref()).is_some_and(|by| repeats(value.items(""), by))
+                {
+                    continue;
+                }
                 result[key] = patch(schemas, field, &last[key], value);
                 if field.is_some_and(|field| field.has_strategy("merge") && field.merge_key.is_none()) {
                     let gone: Vec<&Value> =
@@ -49,4 +55,8 @@ fn patch(schemas: &Schemas, schema: Option<&Schema>, last: &Value, new: &Value) 
         }
         _ => new.clone(),
     }
+}
+
+fn repeats(items: &[Value], key: &str) -> bool {
+    items.iter().enumerate().any(|(at, item)| items[..at].iter().any(|other| other[key] == item[key]))
 }

@@ -58,11 +58,11 @@ impl Driver {
                 let run = async |(job, access): (&Job, Result<Access>)| {
                     events.emit(Event::Finished(Box::new(self.run_with(job, access).await)))
                 };
-                stream::iter(jobs).for_each_concurrent(at_once, |job| run(job)).await;
+                stream::iter(jobs).for_each_concurrent(at_once, run).await;
             }
             self.pool.retire(spec).await;
         };
-        stream::iter(groups).for_each_concurrent(clusters_at_once, |group| run_group(group)).await;
+        stream::iter(groups).for_each_concurrent(clusters_at_once, run_group).await;
     }
 
     pub async fn run_job(&self, job: &Job) -> JobResult {
@@ -138,7 +138,15 @@ impl Driver {
     async fn play(&self, job: &Job, lease: &Lease, result: &mut JobResult) -> Result<()> {
         let session = Session::open(lease, &self.pool.programs, job).await?;
         let subject = job.subject.to_string();
-        match self.transcript(job, &session, &mut result.notes).await? {
+        let transcript = match self.transcript(job, &session, &mut result.notes).await {
+            Ok(transcript) => transcript,
+            // On another's cluster, what the job made must not meet the next job.
+            Err(error) => {
+                let _ = session.close().await;
+                return Err(error);
+            }
+        };
+        match transcript {
             Ok(transcript) => self.hold_against_snapshots(&subject, transcript, result).await?,
             Err(Failure { reason, details, diff }) => {
                 (result.outcome, result.reason, result.diff) = (Outcome::Failed, Some(reason), diff);

@@ -50,7 +50,8 @@ fn offset(source: &Source, marker: &Marker) -> usize {
 fn syntax_error(source: &Arc<Source>, error: &ScanError) -> Error {
     let at = source.text.floor_char_boundary(offset(source, error.marker()));
     let line = source.text[source.text[..at].rfind('\n').map_or(0, |end| end + 1)..].lines().next().unwrap_or_default();
-    let bare_variable = line.match_indices("${").any(|(at, _)| line[..at].matches(['"', '\'']).count() % 2 == 0);
+    let bare_variable =
+        line.match_indices("${").any(|(at, _)| line[..at].matches(['"', '\'']).count().is_multiple_of(2));
     let help = if bare_variable {
         "inside [] or {} a variable must be quoted, as in { name: \"${NAME}\" }"
     } else if line.trim_start_matches(' ').starts_with('\t') {

@@ -37,7 +37,7 @@ const CAUSES: &[(&str, &str, &str)] = &[
         r" is invalid|is forbidden|denied the request|failed calling webhook|cannot be handled as",
         SERVERS_WORDS,
     ),
-    ("a hook failed", r"hook|pre-[a-z]+|post-[a-z]+|(?:pod|job) [^ ]+ failed", "$^"),
+    ("a hook failed", r"(?:pre|post)-(?:install|upgrade|rollback|delete)|(?:pod|job) [^ ]+ failed", "$^"),
     ("the name is in use", r"cannot re-?use a name", "$^"),
     (
         "there is no such release or revision",

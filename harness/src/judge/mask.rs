@@ -67,7 +67,10 @@ impl Masker {
         let misses = observation.searches.iter().filter_map(|search| search.miss.as_ref());
         let found = misses.flat_map(|miss| miss.matching.iter().chain(&miss.closest));
         let calls = [&observation.calls, &observation.others_calls];
-        let reviewed = calls.iter().flat_map(|calls| &calls.read).map(|call| &call.review["request"]["object"]);
+        let reviewed = calls
+            .iter()
+            .flat_map(|calls| &calls.read)
+            .flat_map(|call| [&call.review["request"]["object"], &call.review["request"]["oldObject"]]);
         let audited = calls.iter().flat_map(|calls| &calls.audited).map(|call| &call.object);
         observation
             .related
@@ -92,6 +95,14 @@ impl Masker {
         }
         if object["kind"] != "Secret" {
             return;
+        }
+        // A value that is no text, such as a keystore, can only be seen in this form.
+        for (_, encoded) in object.entries("/data").filter(|(_, value)| {
+            BASE64_STANDARD
+                .decode(value.text(""))
+                .is_ok_and(|bytes| bytes.len() >= SHORTEST_TRACED_SECRET && str::from_utf8(&bytes).is_err())
+        }) {
+            self.literals.insert(encoded.text("").to_owned(), SECRET.to_owned());
         }
         let plain =
             object.entries("/stringData").map(|(_, value)| value.as_str().map_or(value.to_string(), str::to_owned));

@@ -31,6 +31,9 @@ impl Rules {
 
     fn hold(self, wanted: &Value, actual: &Value) -> bool {
         match (wanted, actual) {
+            // `emptyDir: {}` asks for that field, and `[]` for no items. Containment would let both match anything.
+            (Value::Object(fields), Value::Null) if fields.is_empty() && !self.exact => false,
+            (Value::Array(items), _) if items.is_empty() => is_blank(actual),
             (Value::Null, _) | (_, Value::Null) => is_blank(wanted) && is_blank(actual),
             (Value::Object(fields), Value::Object(present)) => {
                 fields.iter().all(|(key, value)| self.below(key).hold(value, &actual[key]))

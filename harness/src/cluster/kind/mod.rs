@@ -59,7 +59,7 @@ struct Kind {
 
 pub(super) async fn start(spec: &Spec, programs: &Programs, events: &Events) -> Result<Started> {
     let configuration = config::of_user(spec)?;
-    let (image, kind) = prepare(spec, programs, events).await.map_err(Error::unavailable)?;
+    let (image, kind) = prepare(spec, programs, events).await?;
     let _task = events.task(format!("starting Kubernetes {} on kind", spec.k8s));
     let scratch = Scratch::within(&clusters_folder(programs.cache()))?;
     let name = format!("kubecompat-{}", random_hex(5));
@@ -95,12 +95,12 @@ pub async fn fetch(spec: &Spec, programs: &Programs, events: &Events) -> Result<
 
 /// Checks the host, and gets the node image and the `kind` that can run it.
 async fn prepare(spec: &Spec, programs: &Programs, events: &Events) -> Result<(Image, PathBuf)> {
-    let engine = Engine::inspect().await?;
-    engine.check_cgroups(spec.k8s.minor)?;
-    engine::check_privileges().await?;
+    let engine = Engine::inspect().await.map_err(Error::unavailable)?;
+    engine.check_cgroups(spec.k8s.minor).map_err(Error::unavailable)?;
+    engine::check_privileges().await.map_err(Error::unavailable)?;
     static ADVISED: std::sync::Once = std::sync::Once::new();
     ADVISED.call_once(|| engine::inotify_advice().into_iter().for_each(|advice| events.note(advice)));
-    let image = image::obtain(spec, events).await?;
+    let image = image::obtain(spec, events).await.map_err(Error::unavailable)?;
     let kind = programs.get(&image.kind).await?.path("kind");
     events.emit(Event::Using(image.provenance.clone()));
     Ok((image, kind))

@@ -18,8 +18,9 @@ pub async fn perform(session: &Session<'_>, run: &Run, timeout: Duration) -> Res
     // It may have changed one.
     barrier::admission(api, barrier::WEBHOOK_KINDS).await?;
     let namespace = format!("/api/v1/namespaces/{}", session.namespace);
-    let related =
-        [api.list(&format!("{namespace}/secrets")).await?, api.list(&format!("{namespace}/pods")).await?].concat();
+    let secrets =
+        if session.cluster().is_ours() { "/api/v1/secrets".to_owned() } else { format!("{namespace}/secrets") };
+    let related = [api.list(&secrets).await?, api.list(&format!("{namespace}/pods")).await?].concat();
     let program =
         ProgramRun { end: output.end, stdout: output.stdout, stderr: output.stderr, record_stdout: run.record_stdout };
     Ok(Observation { program: Some(program), related, ..Observation::default() })

@@ -7,7 +7,7 @@ use crate::api::{PatchType, Request, Response};
 use crate::engine::session::Session;
 use crate::engine::{barrier, settle};
 use crate::model::compare::{self, ChangeKind};
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::object::Json;
 use crate::model::observation::{Answer, Exchange, Observation, Written};
 use crate::model::path::FieldPath;
@@ -55,12 +55,16 @@ impl<'a> Writer<'a> {
     }
 
     pub async fn send(&self, request: Request) -> Result<Response> {
-        self.session.api().send(request.dry_run(self.dry_run).as_user(self.user.as_deref())).await
+        self.session.api().send(request.dry_run(self.dry_run).impersonating(self.user.as_deref())).await
     }
 
     /// The object as it is now, where it can be read.
     pub async fn current(&self, path: &str) -> Result<Option<Value>> {
         let response = self.session.api().send(Request::get(path)).await?;
+        // An object that may not be read would pass for a new one, and be removed as ours in the end.
+        if response.code == 403 {
+            return Err(Error::environment(format!("cannot read {path}")).evidence(response.message()));
+        }
         Ok(response.is_success().then_some(response.body))
     }
 

@@ -37,6 +37,9 @@ pub fn read(step: &Written) -> Result<Action> {
         return Err(node.wrong_type("a verb, as in { install: ./chart }"));
     };
     let fields = Fields::new(node, &[&[name, "release", "provider"], keys].concat())?;
+    if value.boolean().is_ok_and(|wanted| !wanted) {
+        return Err(value.error(format!("`{name}: false` would do nothing")).help("remove the step"));
+    }
     let verb = match name {
         "install" => Verb::Install(chart(value)?),
         "upgrade" => Verb::Upgrade { chart: chart(value)?, reuse_values: fields.flag("reuse-values")? },

@@ -28,7 +28,7 @@ pub struct Pod {
     pub namespace: String,
     pub user: String,
     pub token: String,
-    /// The container's `command` up to its first `--flag`, which only an image can run.
+    /// The container's `command` up to its first long flag, which only an image can run.
     pub program: Vec<String>,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -266,7 +266,9 @@ impl Kubelet<'_> {
             self.container.items(list).iter().map(|word| self.expand(word.text(""))).collect::<Vec<String>>()
         };
         let (mut program, args) = (words("/command"), words("/args"));
-        let flags = program.split_off(program.iter().position(|word| word.starts_with("--")).unwrap_or(program.len()));
+        let flags = program.split_off(
+            program.iter().position(|word| word.starts_with('-') && word.len() > "-ec".len()).unwrap_or(program.len()),
+        );
         (self.pod.program, self.pod.args) = (program, [flags, args].concat());
     }
 
