@@ -36,7 +36,7 @@ impl Resource {
     }
 
     pub fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        crate::model::object::group_of(&self.api_version)
     }
 
     pub fn can(&self, verb: &str) -> bool {

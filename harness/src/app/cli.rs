@@ -2,12 +2,15 @@
 
 use clap::{Parser, Subcommand};
 
-use super::commands::{clean, diff, doctor, fetch, list, node_image, review, run, up};
+use super::commands::{
+    clean, completions, diff, doctor, explain, fetch, gate, init, list, matrix, merge, node_image, review, run, schema,
+    up,
+};
 
-const EXIT_CODES: &str = "Exit codes: 0 all held, 1 a scenario failed, 2 bad usage or input, \
+const EXIT_CODES: &str = "Exit codes: 0 all held, 1 a scenario failed or the gate found an error, 2 bad usage or input, \
     3 could not find out (a download or a cluster failed), 130 interrupted.";
 
-/// Runs scenarios against real Kubernetes API servers, across versions.
+/// Tests charts, operators and webhooks against real Kubernetes API servers, across versions.
 #[derive(Parser)]
 #[command(name = "kubecompat", version, args_conflicts_with_subcommands = true, after_help = EXIT_CODES)]
 pub struct Cli {
@@ -21,6 +24,16 @@ pub struct Cli {
 pub enum Command {
     /// Run the scenarios whose names contain a filter, on the matrix (the default)
     Run(run::Arguments),
+    /// Check charts, manifests or kustomizations before a release. Needs no set-up
+    Gate(Box<gate::Arguments>),
+    /// Say what a rule of the gate means, and how to mend it
+    Explain(explain::Arguments),
+    /// Set this repository up with a matrix, a first scenario and a workflow
+    Init(init::Arguments),
+    /// Print the jobs for a CI system
+    Matrix(matrix::Arguments),
+    /// Join the jobs' JSON reports into one verdict
+    Merge(merge::Arguments),
     /// List the scenarios
     List(list::Arguments),
     /// Show what behaves differently between two versions, from the snapshots
@@ -39,4 +52,8 @@ pub enum Command {
     Clean(clean::Arguments),
     /// Build a kind node image with no registry
     NodeImage(node_image::Arguments),
+    /// Print the JSON Schema of a file, for an editor
+    Schema(schema::Arguments),
+    /// Print a completion script for a shell
+    Completions(completions::Arguments),
 }

@@ -4,11 +4,12 @@ use std::time::Instant;
 
 use futures_util::{StreamExt, stream};
 
+use super::options::Execution;
 use super::snapshots::{self, Snapshots};
 use crate::cluster::Cluster;
 use crate::engine::{Access, Lease, Pool, Session};
 use crate::judge::{self, Failure, Masker};
-use crate::model::error::{Blame, Error, Result};
+use crate::model::error::{Blame, Result};
 use crate::model::event::{Event, Events};
 use crate::model::mask::MaskRule;
 use crate::model::matrix::Spec;
@@ -20,29 +21,20 @@ use crate::plan::{Job, Plan, Skip};
 /// More would only queue up in the API server, and stretch each job's waits toward their deadlines.
 const JOBS_AT_ONCE: usize = 12;
 
-pub struct Driver {
-    pub pool: Pool,
+pub struct Driver<'a> {
+    pub pool: &'a Pool,
+    pub execution: &'a Execution,
     pub snapshots: Snapshots,
     /// Those of `matrix.toml`.
     pub masks: Vec<MaskRule>,
     pub update: bool,
-    pub keep: bool,
-    pub fail_on_skip: bool,
-    pub allow_cluster_wide: bool,
 }
 
-impl Driver {
+impl Driver<'_> {
     /// Runs the jobs of each cluster together, and ends the cluster when they are done.
-    pub async fn run_plan(&self, plan: &Plan, clusters_at_once: usize, events: &Events) {
-        events.emit(Event::Planned { id: plan.identity(), jobs: plan.jobs.len() });
-        let mut groups: Vec<(&Spec, Vec<&Job>)> = Vec::new();
-        for job in &plan.jobs {
-            match groups.iter_mut().find(|(spec, _)| **spec == job.spec) {
-                Some((_, jobs)) => jobs.push(job),
-                None => groups.push((&job.spec, vec![job])),
-            }
-        }
-        let run_group = async |(spec, jobs): (&Spec, Vec<&Job>)| {
+    pub async fn run_plan(&self, plan: &Plan, events: &Events) {
+        let run_group = async |jobs: Vec<&Job>| {
+            let spec = &jobs[0].spec;
             let accesses: Vec<_> = stream::iter(jobs)
                 .map(async |job| (job, self.access(job).await))
                 .buffered(JOBS_AT_ONCE)
@@ -60,9 +52,13 @@ impl Driver {
                 };
                 stream::iter(jobs).for_each_concurrent(at_once, run).await;
             }
-            self.pool.retire(spec).await;
+            if !self.execution.watch {
+                self.pool.retire(spec).await;
+            }
         };
-        stream::iter(groups).for_each_concurrent(clusters_at_once, run_group).await;
+        stream::iter(by_cluster(&plan.jobs, |job| &job.spec))
+            .for_each_concurrent(self.execution.clusters_at_once(), run_group)
+            .await;
     }
 
     pub async fn run_job(&self, job: &Job) -> JobResult {
@@ -80,16 +76,17 @@ impl Driver {
     async fn run_with(&self, job: &Job, access: Result<Access>) -> JobResult {
         let start = Instant::now();
         let mut result = JobResult::new(job.subject.clone(), &job.spec);
+        result.file = Some(job.scenario.file.clone());
         match &job.skip {
             Some(Skip::OutOfRange(reason)) => {
                 (result.outcome, result.reason, result.out_of_range) = (Outcome::Skipped, Some(reason.clone()), true);
             }
-            Some(Skip::Unsupported(reason)) => self.skip(&mut result, reason),
+            Some(Skip::Unsupported(reason)) => self.execution.skip(&mut result, reason),
             None => match async { self.attempt(job, &access?, &mut result).await }.await {
                 Err(error) if job.is_optional && error.blame() == Blame::Unavailable => {
-                    self.skip(&mut result, &format!("it requires containers, and {}", error.message()));
+                    self.execution.skip(&mut result, &format!("it requires containers, and {}", error.message()));
                 }
-                Err(error) => fail_to_find_out(&mut result, &error),
+                Err(error) => fail_to_find_out(&mut result, &error.to_string()),
                 Ok(()) => {}
             },
         }
@@ -97,20 +94,12 @@ impl Driver {
         result
     }
 
-    fn skip(&self, result: &mut JobResult, reason: &str) {
-        (result.outcome, result.reason) = if self.fail_on_skip {
-            (Outcome::Failed, Some(format!("skipped under --fail-on-skip: {reason}")))
-        } else {
-            (Outcome::Skipped, Some(reason.to_owned()))
-        };
-    }
-
     async fn attempt(&self, job: &Job, access: &Access, result: &mut JobResult) -> Result<()> {
         let lease = self.pool.lease(&job.spec, access).await?;
         result.server = Some(lease.cluster().server.clone());
         let cluster = lease.cluster();
         if let Some(reason) = self.obstacle(job, access, cluster).await? {
-            self.skip(result, &reason);
+            self.execution.skip(result, &reason);
             return Ok(());
         }
         let played = cluster.watching(self.play(job, &lease, result)).await;
@@ -125,7 +114,7 @@ impl Driver {
     async fn obstacle(&self, job: &Job, access: &Access, cluster: &Cluster) -> Result<Option<String>> {
         Ok(match access {
             _ if cluster.is_ours() => None,
-            Access::Exclusive(reach) if !self.allow_cluster_wide => {
+            Access::Exclusive(reach) if !self.execution.allow_cluster_wide => {
                 Some(format!("it {reach}; that needs --allow-cluster-wide"))
             }
             _ if job.scenario.requires_containers && !cluster.runs_containers().await? => {
@@ -154,7 +143,7 @@ impl Driver {
             }
         }
         self.snapshots.set_pending(&subject, job.minor(), result.pending.as_deref())?;
-        if self.keep && result.outcome == Outcome::Failed {
+        if self.execution.keep && result.outcome == Outcome::Failed {
             lease.keep_for(format!("{subject}, in the namespace {}", session.namespace));
             return Ok(());
         }
@@ -189,6 +178,7 @@ impl Driver {
 
     async fn hold_against_snapshots(&self, subject: &str, transcript: String, result: &mut JobResult) -> Result<()> {
         let minor = result.k8s;
+        result.calls = judge::calls_in(&transcript);
         let records = self.snapshots.settled_records(subject).await?;
         let state = match records.0.get(&minor) {
             Some(recorded) if *recorded == transcript => SnapshotState::Matched,
@@ -212,10 +202,20 @@ impl Driver {
     }
 }
 
-fn fail_to_find_out(result: &mut JobResult, error: &Error) {
-    let text = error.to_string();
-    let (reason, details) =
-        text.split_once('\n').map_or((text.as_str(), None), |(reason, details)| (reason, Some(details)));
+/// The jobs that can share a cluster, in the order of each group's first.
+pub fn by_cluster<J>(jobs: &[J], spec: impl Fn(&J) -> &Spec) -> Vec<Vec<&J>> {
+    let mut groups: Vec<Vec<&J>> = Vec::new();
+    for job in jobs {
+        match groups.iter_mut().find(|group| spec(group[0]) == spec(job)) {
+            Some(group) => group.push(job),
+            None => groups.push(vec![job]),
+        }
+    }
+    groups
+}
+
+pub fn fail_to_find_out(result: &mut JobResult, text: &str) {
+    let (reason, details) = text.split_once('\n').map_or((text, None), |(reason, details)| (reason, Some(details)));
     (result.outcome, result.reason, result.details) =
         (Outcome::Error, Some(reason.to_owned()), details.map(str::to_owned));
 }

@@ -3,7 +3,10 @@
 mod cli;
 mod commands;
 mod driver;
+mod gate;
 mod options;
+mod output;
+mod rounds;
 mod snapshots;
 pub mod trials;
 
@@ -18,9 +21,10 @@ use crate::cluster::existing;
 use crate::host::guardian;
 use crate::model::Locked;
 use crate::model::error::{Context, Result};
+use crate::model::event::Event;
 use crate::model::event::Events;
 use crate::report::progress::Progress;
-use crate::report::{Exit, Report, style};
+use crate::report::{Exit, style};
 
 /// Runs the command that the process's arguments name.
 pub fn command_line() -> ExitCode {
@@ -50,15 +54,20 @@ fn runtime() -> Result<Runtime> {
     Runtime::new().context("start the runtime")
 }
 
-/// Runs some work with live progress, and folds its events into a report. A signal drops the work, and with it all
-/// that it started.
+/// Runs some work with live progress. A signal drops the work, and with it all that it started.
 fn attend(work: impl AsyncFnOnce(Events) -> Result<()>) -> Result<Attended> {
-    let listeners = Arc::new(Mutex::new((Progress::new(), Report::new())));
-    let shared = listeners.clone();
+    attend_with(drop, work)
+}
+
+fn attend_with(
+    listener: impl Fn(Event) + Send + Sync + 'static,
+    work: impl AsyncFnOnce(Events) -> Result<()>,
+) -> Result<Attended> {
+    let progress = Arc::new(Mutex::new(Progress::new()));
+    let shared = progress.clone();
     let events = Events::to(move |event| {
-        let (progress, report) = &mut *shared.locked();
-        progress.show(&event);
-        report.take(event);
+        shared.locked().show(&event);
+        listener(event);
     });
     let interrupted = runtime()?.block_on(async {
         let listen = |kind: SignalKind| signal(kind).context("listen for signals");
@@ -70,13 +79,11 @@ fn attend(work: impl AsyncFnOnce(Events) -> Result<()>) -> Result<Attended> {
             result = work(events) => result.map(|()| false),
         }
     });
-    let (progress, report) = &mut *listeners.locked();
-    progress.clear();
-    Ok(Attended { report: std::mem::take(report), interrupted: interrupted? })
+    progress.locked().clear();
+    Ok(Attended { interrupted: interrupted? })
 }
 
 struct Attended {
-    report: Report,
     interrupted: bool,
 }
 

@@ -8,10 +8,15 @@ use crate::input::project::Project;
 use crate::model::error::{Context, Error, Result};
 use crate::model::event::Events;
 use crate::model::outcome::Backend;
+use crate::model::outcome::{JobResult, Outcome};
 use crate::model::version::{Helm, K8s};
 use crate::model::{list, suggest};
+use crate::plan::shard::Shard;
 use crate::plan::{Choice, Plan, versions};
 use crate::programs::{Cache, Programs, Source};
+use crate::report::Destination;
+use clap::builder::FalseyValueParser;
+use std::sync::LazyLock;
 
 #[derive(Args, Clone)]
 pub struct Sources {
@@ -58,6 +63,15 @@ pub struct Clusters {
 
 impl Clusters {
     pub fn choice(&self, project: &Project) -> Result<Choice> {
+        let choice = self.choice_or_none(project)?;
+        if choice.versions.is_empty() {
+            versions::select(&project.matrix, &[])?;
+        }
+        Ok(choice)
+    }
+
+    /// With no versions where neither a flag nor a matrix names any.
+    pub fn choice_or_none(&self, project: &Project) -> Result<Choice> {
         let known = project.matrix.profile_names();
         if let Some(unknown) = self.profile.iter().find(|name| !known.contains(&name.as_str())) {
             return Err(Error::input(format!("unknown profile `{unknown}`")).help(suggest(unknown, &known)));
@@ -80,6 +94,7 @@ impl Clusters {
                 .map_err(Error::input)?;
         let versions = match &self.context {
             Some(context) => vec![self.version_of(context, project)?],
+            None if self.k8s.is_empty() && project.matrix.k8s.is_empty() => Vec::new(),
             None => versions::select(&project.matrix, &self.k8s)?,
         };
         Ok(Choice { versions, profiles: self.profile.clone(), backend, context: self.context.clone(), helm })
@@ -113,6 +128,47 @@ impl Clusters {
     }
 }
 
+/// How jobs are run and reported.
+#[derive(Args, Clone)]
+pub struct Execution {
+    /// Also write a report: json, junit, sarif, markdown or html. Repeatable
+    #[arg(long, value_name = "FORMAT=PATH")]
+    pub report: Vec<Destination>,
+    /// Fail a job that is skipped for any reason but a scenario's own range of versions
+    #[arg(long, env = "KUBECOMPAT_FAIL_ON_SKIP", value_parser = FalseyValueParser::new())]
+    pub fail_on_skip: bool,
+    /// How many clusters run at once [default: by the cores and the free memory]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+    /// Run one slice of the plan, for `merge` to join with the others
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// Leave a cluster up if a job failed on it, until `clean`
+    #[arg(long)]
+    pub keep: bool,
+    /// Keep the clusters warm, and run again what each change touches
+    #[arg(long, conflicts_with = "keep")]
+    pub watch: bool,
+    /// With --context: also run what can change more than its own namespace
+    #[arg(long, env = "KUBECOMPAT_ALLOW_CLUSTER_WIDE", value_parser = FalseyValueParser::new())]
+    pub allow_cluster_wide: bool,
+}
+
+impl Execution {
+    /// Warm clusters wait for no start, so only memory limits how many work together.
+    pub fn clusters_at_once(&self) -> usize {
+        self.jobs.map_or_else(if self.watch { clusters_that_fit } else { default_clusters_at_once }, usize::from)
+    }
+
+    pub fn skip(&self, result: &mut JobResult, reason: &str) {
+        (result.outcome, result.reason) = if self.fail_on_skip {
+            (Outcome::Failed, Some(format!("skipped under --fail-on-skip: {reason}")))
+        } else {
+            (Outcome::Skipped, Some(reason.to_owned()))
+        };
+    }
+}
+
 pub fn project() -> Result<Project> {
     Project::find(&std::env::current_dir().context("find the working folder")?)
 }
@@ -142,8 +198,14 @@ pub fn scenarios(
     project.scenarios(|name| is_selected(filters, name))
 }
 
-/// A start is bound by the processor, and a cluster at work needs up to a gibibyte.
+/// A start is bound by the processor.
 pub fn default_clusters_at_once() -> usize {
-    let by_memory = machine::free_memory().map_or(usize::MAX, |bytes| (bytes >> 30) as usize);
-    machine::cores().min(by_memory).clamp(1, 8)
+    machine::cores().min(clusters_that_fit()).min(8)
+}
+
+/// A cluster at work needs up to a gibibyte. Memory is read once, before the run's own clusters take any.
+fn clusters_that_fit() -> usize {
+    static FITTING: LazyLock<usize> =
+        LazyLock::new(|| machine::free_memory().map_or(4, |bytes| (bytes >> 30) as usize).clamp(1, 16));
+    *FITTING
 }

@@ -8,6 +8,8 @@ pub mod leftovers;
 mod node;
 mod process;
 
+pub use node::NAME as SIMULATED_NODE;
+
 use std::path::{Path, PathBuf};
 
 use futures_util::future::BoxFuture;

@@ -112,23 +112,26 @@ pub async fn controllers(api: &Api, namespace: &str) -> Result<()> {
     with_markers(api, &name, namespace, vec![marker], observed).await
 }
 
-fn marker_name() -> String {
+pub fn marker_name() -> String {
     format!("{MARKER_PREFIX}{}", random_hex(4))
 }
 
 /// A subresource, which a user's rule for `*` does not match.
-fn probe_rule() -> Value {
+pub fn probe_rule() -> Value {
     json!({ "apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["namespaces/status"] })
 }
 
+/// A request that only the webhooks and policies which select this label are asked about.
+pub fn probe(label: &str) -> Request {
+    let labelled = json!({ "metadata": { "labels": { label: "" } } });
+    Request::patch("/api/v1/namespaces/default/status", PatchType::Merge, &labelled).dry_run(true).into_probe()
+}
+
 async fn until_refused(api: &Api, name: &str) -> Result<()> {
-    let label = json!({ "metadata": { "labels": { name: "" } } });
-    let probe =
-        Request::patch("/api/v1/namespaces/default/status", PatchType::Merge, &label).dry_run(true).into_probe();
     // A user's rule for `*/*` can refuse the probe before our marker sees it. Then only time can tell.
     let (wait, blocked) = (Wait::up_to(LIMIT), Wait::up_to(Duration::from_millis(1500)));
     loop {
-        let response = api.send(probe.clone()).await?;
+        let response = api.send(probe(name)).await?;
         if response.is_success() {
             wait.again_for("the API server to take up its admission configuration").await?;
         } else if response.message().contains(name) || !blocked.again().await {

@@ -113,6 +113,11 @@ impl Inventory {
         self.0.contains_key(item.uid()) || item.object.items("/metadata/ownerReferences").iter().any(is_own)
     }
 
+    /// From now on only leftovers count, and no change to these objects.
+    pub fn forget_contents(&mut self) {
+        self.0.values_mut().for_each(|entry| entry.content = None);
+    }
+
     /// One of the cluster's own objects that is gone from, or changed in, a whole listing.
     pub fn first_damaged(&self, items: &[Item]) -> Option<&ObjectRef> {
         let now: BTreeMap<&str, &Item> = items.iter().map(|item| (item.uid(), item)).collect();

@@ -16,15 +16,25 @@ use crate::services::pki::Authority;
 use crate::services::router::Routed;
 
 const SERVICE: &str = "metrics";
+/// Marks our APIServices.
+pub const LABEL: &str = "kubecompat/metrics";
 
 pub struct Metrics {
     pub server: Arc<MetricsServer>,
+    namespace: String,
+    ca_bundle: String,
     _routed: Routed,
 }
 
 impl Metrics {
     /// Each object lies in or mentions the namespace, which is how a sweep knows it for a job's.
     pub async fn install(cluster: &Cluster, namespace: &str) -> Result<Self> {
+        let metrics = Self::prepare(cluster, namespace).await?;
+        metrics.register(&cluster.api, &APIS).await.map(|()| metrics)
+    }
+
+    /// All but the APIServices, so that nobody sees it yet.
+    pub async fn prepare(cluster: &Cluster, namespace: &str) -> Result<Self> {
         let api = &cluster.api;
         let authority = Authority::new("kubecompat-metrics")?;
         let host = format!("{SERVICE}.{namespace}.svc");
@@ -37,24 +47,46 @@ impl Metrics {
         let endpoints = json!({ "subsets": [{ "addresses": [{ "ip": "10.244.255.254" }], "ports": port }] });
         create(api, "v1", "Endpoints", namespace, SERVICE, endpoints).await?;
         allow_the_hpa_to_read(api, namespace).await?;
-        for (group, version) in APIS {
-            let spec = json!({ "spec": {
+        Ok(Self {
+            server,
+            namespace: namespace.to_owned(),
+            ca_bundle: BASE64_STANDARD.encode(authority.certificate()),
+            _routed,
+        })
+    }
+
+    pub async fn register(&self, api: &Api, apis: &[(&str, &str)]) -> Result<()> {
+        for (group, version) in apis {
+            let spec = json!({ "metadata": { "labels": { LABEL: "" } }, "spec": {
                 "group": group,
                 "version": version,
                 "groupPriorityMinimum": 100,
                 "versionPriority": 100,
-                "service": { "namespace": namespace, "name": SERVICE },
-                "caBundle": BASE64_STANDARD.encode(authority.certificate()),
+                "service": { "namespace": self.namespace, "name": SERVICE },
+                "caBundle": self.ca_bundle,
             } });
             create(api, "apiregistration.k8s.io/v1", "APIService", "", &format!("{version}.{group}"), spec).await?;
         }
         let wait = Wait::up_to(Duration::from_mins(1));
-        for (group, version) in APIS {
+        for (group, version) in apis {
             while api.resources(&format!("{group}/{version}")).await?.is_empty() {
                 wait.again_for(format!("the API server to serve {group}")).await?;
             }
         }
-        Ok(Self { server, _routed })
+        Ok(())
+    }
+
+    pub async fn unregister(&self, api: &Api, apis: &[(&str, &str)]) -> Result<()> {
+        for (group, version) in apis {
+            api.send(Request::delete(format!("/apis/apiregistration.k8s.io/v1/apiservices/{version}.{group}"))).await?;
+        }
+        let wait = Wait::up_to(Duration::from_mins(1));
+        for (group, version) in apis {
+            while api.api_versions().await?.contains(&format!("{group}/{version}")) {
+                wait.again_for(format!("the API server to let go of {group}")).await?;
+            }
+        }
+        Ok(())
     }
 }
 

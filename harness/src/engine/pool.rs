@@ -230,6 +230,10 @@ impl Lease {
         name
     }
 
+    pub(super) fn job_namespaces(&self) -> BTreeSet<String> {
+        self.occupant.marks.locked().namespaces.clone()
+    }
+
     /// The cluster is thrown away after this job.
     pub(super) fn spoil(&self) {
         self.occupant.marks.locked().spoilt = true;

@@ -15,12 +15,14 @@ use super::served::Served;
 use super::steps::helm;
 use super::steps::same_as::Moment;
 use super::{barrier, nodes, settle, steps};
+use crate::api::segment;
 use crate::api::{Api, Request, Resource};
 use crate::cluster::Cluster;
 use crate::cluster::existing::Made;
 use crate::host::files;
 use crate::host::wait::Wait;
 use crate::model::Locked;
+use crate::model::error::Error;
 use crate::model::error::Result;
 use crate::model::matrix::Successors;
 use crate::model::object::Json;
@@ -33,6 +35,7 @@ use crate::plan::Job;
 use crate::programs::Programs;
 use crate::services::pki::Authority;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 pub struct Session<'a> {
     pub(super) lease: &'a Lease,
@@ -41,7 +44,7 @@ pub struct Session<'a> {
     pub(super) folder: &'a Path,
     pub namespace: String,
     /// Signs what this job serves. `${CA_BUNDLE}` is its certificate.
-    pub(super) authority: Authority,
+    pub(super) authority: Arc<Authority>,
     ca_bundle: String,
     /// The objects that steps have made.
     made: Mutex<Vec<Made>>,
@@ -49,7 +52,7 @@ pub struct Session<'a> {
     pub(super) helm: Option<Helm>,
     pub(super) provider: Option<Provider>,
     pub(super) helm_state: tokio::sync::Mutex<helm::State>,
-    pub(super) versions: &'a Successors,
+    pub(super) versions: Successors,
     /// The ids that a `same-as` refers to, and the state after each such step that has run.
     recalled: HashSet<&'a str>,
     pub(super) moments: tokio::sync::Mutex<HashMap<String, Moment>>,
@@ -60,21 +63,9 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub async fn open(lease: &'a Lease, programs: &'a Programs, job: &'a Job) -> Result<Self> {
         let (scenario, steps) = (&job.scenario, job.steps());
-        let authority = Authority::new("kubecompat")?;
-        let ca_bundle = BASE64_STANDARD.encode(authority.certificate());
-        let namespace = lease.new_namespace();
-        let path = format!("/api/v1/namespaces/{namespace}");
-        lease.cluster().plane.note_made(&Made { path: path.clone(), uid: None, has_own_finalizers: false })?;
-        // Servers set this label themselves from 1.21, and a webhook can confine itself to the namespace by it.
-        let object = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": namespace, "labels": { NAME_LABEL: namespace } } });
-        lease.cluster().api.require(Request::create("/api/v1/namespaces", &object)).await?;
-        let wait = Wait::up_to(Duration::from_mins(1));
-        while !settle::is_furnished(lease.cluster(), &path).await? {
-            wait.again_for("the controllers to set up a new namespace").await?;
-        }
-        let served = Served::new((!lease.is_exclusive()).then(|| namespace.clone()));
+        let mut session = Self::bare(lease, programs, &scenario.folder, None).await?;
         if scenario.requires_containers {
-            served.follow_audit_log(lease.cluster()).await;
+            session.served.follow_audit_log(lease.cluster()).await;
         }
         if steps.iter().any(|step| step.action.sets_metrics()) {
             lease.metrics().await?;
@@ -82,27 +73,65 @@ impl<'a> Session<'a> {
         for image in &scenario.images {
             lease.cluster().plane.load_image(image).await?;
         }
-        Ok(Self {
+        let recalled =
+            |step: &&'a Step| if let Action::SameAs { id, .. } = &step.action { Some(id.as_str()) } else { None };
+        session.recalled = steps.iter().filter_map(recalled).collect();
+        (session.helm, session.provider, session.versions) =
+            (job.subject.helm, job.provider.clone(), job.successors.clone());
+        Ok(session)
+    }
+
+    /// In the named namespace, else in a new one.
+    pub async fn bare(
+        lease: &'a Lease,
+        programs: &'a Programs,
+        folder: &'a Path,
+        namespace: Option<&str>,
+    ) -> Result<Self> {
+        let authority = Arc::new(Authority::new("kubecompat")?);
+        let namespace = namespace.map_or_else(|| lease.new_namespace(), str::to_owned);
+        let session = Self {
             lease,
             programs,
-            folder: &scenario.folder,
-            namespace,
+            folder,
+            ca_bundle: BASE64_STANDARD.encode(authority.certificate()),
             authority,
-            ca_bundle,
             made: Mutex::default(),
-            served,
-            helm: job.subject.helm,
-            provider: job.provider.clone(),
+            served: Served::new((!lease.is_exclusive()).then(|| namespace.clone())),
+            namespace,
+            helm: None,
+            provider: None,
             helm_state: Default::default(),
-            versions: &job.successors,
-            recalled: steps
-                .iter()
-                .filter_map(|step| if let Action::SameAs { id, .. } = &step.action { Some(id.as_str()) } else { None })
-                .collect(),
+            versions: Successors(Vec::new()),
+            recalled: HashSet::new(),
             moments: Default::default(),
             definitions: Default::default(),
             nodes_ready: Default::default(),
-        })
+        };
+        let path = format!("/api/v1/namespaces/{}", segment(&session.namespace));
+        if !session.cluster().is_ours() {
+            if session.api().find(&path).await?.is_some() {
+                return Err(Error::input(format!("the namespace {} exists already", session.namespace))
+                    .help("an existing cluster is worked on only in new namespaces"));
+            }
+            session.cluster().plane.note_made(&Made { path, uid: None, has_own_finalizers: false })?;
+        }
+        session.provide_namespace(&session.namespace).await.map(|()| session)
+    }
+
+    /// Makes a namespace unless it is there, and waits until it can take pods.
+    pub async fn provide_namespace(&self, name: &str) -> Result<()> {
+        // Servers set this label themselves from 1.21, and a webhook can confine itself to the namespace by it.
+        let object = json!({ "apiVersion": "v1", "kind": "Namespace", "metadata": { "name": name, "labels": { NAME_LABEL: name } } });
+        let response = self.api().send(Request::create("/api/v1/namespaces", &object)).await?;
+        if !response.is_success() && response.code != 409 {
+            return Err(Error::environment(format!("cannot make the namespace {name}")).evidence(response.message()));
+        }
+        let wait = Wait::up_to(Duration::from_mins(1));
+        while !settle::is_furnished(self.cluster(), &format!("/api/v1/namespaces/{name}")).await? {
+            wait.again_for("the controllers to set up a new namespace").await?;
+        }
+        Ok(())
     }
 
     pub async fn perform(&self, step: &Step) -> Result<Observation> {
@@ -113,11 +142,8 @@ impl<'a> Session<'a> {
         for object in step.action.written() {
             nodes::load_images_of(self.cluster(), object).await?;
         }
-        if self.lease.is_exclusive() && self.cluster().is_ours() {
-            let mut definitions = self.definitions.lock().await;
-            definitions.teach_controllers(self.cluster(), &self.namespace).await?;
-            definitions.anything_deleted |= matches!(step.action, Action::Delete(_));
-        }
+        self.teach_controllers().await?;
+        self.definitions.lock().await.anything_deleted |= matches!(step.action, Action::Delete(_));
         let mut observation = steps::perform(self, step).await?;
         let user = step.action.account().map(|account| self.user_of(account));
         self.served.attribute(self.api(), &mut observation, step.action.waits(), user.as_deref()).await?;
@@ -127,6 +153,13 @@ impl<'a> Session<'a> {
         }
         observation.serving = self.served.outputs();
         Ok(observation)
+    }
+
+    pub(super) async fn teach_controllers(&self) -> Result<()> {
+        if self.lease.is_exclusive() && self.cluster().is_ours() {
+            self.definitions.lock().await.teach_controllers(self.cluster(), &self.namespace).await?;
+        }
+        Ok(())
     }
 
     /// Ends what is served, and tells what went on beside the steps.
@@ -139,10 +172,16 @@ impl<'a> Session<'a> {
         let made = std::mem::take(&mut *self.made.locked());
         if !self.cluster().is_ours() {
             self.leave_no_trace(&made).await?;
+            self.api().send(Request::delete(format!("/api/v1/namespaces/{}", self.namespace))).await?;
         } else if !self.lease.is_exclusive() {
             try_join_all(made.iter().map(|made| self.api().send(Request::delete_without_grace(&made.path)))).await?;
         }
         files::remove(&self.private_folder())
+    }
+
+    pub(super) async fn remove_what_was_made(&self) -> Result<()> {
+        let made = std::mem::take(&mut *self.made.locked());
+        self.leave_no_trace(&made).await
     }
 
     /// The job's namespace may take its time, but what lies outside it must be gone before the next job.
@@ -150,7 +189,6 @@ impl<'a> Session<'a> {
         for object in made.iter().rev() {
             object.remove(self.api()).await?;
         }
-        self.api().send(Request::delete(format!("/api/v1/namespaces/{}", self.namespace))).await?;
         let wait = Wait::up_to(Duration::from_mins(2));
         for object in made.iter().filter(|object| !object.path.contains(&self.namespace)) {
             object.wait_until_gone(self.api(), &wait).await?;
@@ -179,7 +217,7 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    pub(super) fn cluster(&self) -> &Cluster {
+    pub fn cluster(&self) -> &Cluster {
         self.lease.cluster()
     }
 

@@ -25,6 +25,10 @@ impl Wait {
         true
     }
 
+    pub fn is_over(&self) -> bool {
+        self.start.elapsed() >= self.limit
+    }
+
     /// As `again`, where running out of time is a failure to find out.
     pub async fn again_for(&self, awaited: impl Display) -> Result<()> {
         let limit = humantime::format_duration(self.limit);

@@ -45,15 +45,15 @@ pub(super) fn of_step(value: &Node, variables: &Variables, naming: Naming) -> Re
 
 /// The objects in what Helm rendered.
 pub fn rendered(text: &str) -> Result<Vec<Value>> {
-    let mut objects = Vec::new();
-    for document in yaml::documents(&source::from_text("the rendered chart", text.to_owned()))? {
-        // The text is not shown, since it may hold a Secret.
-        collect(&document, Naming::OrGenerated, &mut objects).map_err(|error| Error::input(error.to_string()))?;
-    }
-    Ok(objects)
+    let read = |document: String| {
+        let unreadable = || Error::environment("Helm rendered YAML that kubecompat cannot read");
+        super::rendered::objects("the rendered chart", document).ok_or_else(unreadable)?
+    };
+    let renders = super::rendered::documents(text).map(read).collect::<Result<Vec<_>>>()?;
+    Ok(renders.iter().flatten().map(|rendered| rendered.object.clone()).collect())
 }
 
-fn files(path: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
@@ -62,6 +62,7 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending))
             && !name.starts_with('.')
+            && !name.starts_with("kustomization.")
             && !SCENARIO_FILES.contains(&name.as_ref())
             && file.is_file()
     };
@@ -70,7 +71,7 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn collect(document: &Node, naming: Naming, objects: &mut Vec<Value>) -> Result<()> {
+pub(super) fn collect(document: &Node, naming: Naming, objects: &mut Vec<Value>) -> Result<()> {
     let Content::Map(entries) = &document.content else { return Err(document.wrong_type("a Kubernetes object")) };
     let header = |key: &str| match document.get(key) {
         Some(value) => required_string(value),

@@ -12,7 +12,7 @@ use crate::model::release::Provider;
 use crate::model::releases::OLDEST;
 use crate::model::version::{Helm, K8s, Minor};
 
-const KEYS: [&str; 7] = ["k8s", "helm", "scenarios", "snapshots", "mask", "version", "profile"];
+const KEYS: [&str; 8] = ["gate", "k8s", "helm", "scenarios", "snapshots", "mask", "version", "profile"];
 const SETTINGS: [&str; 6] =
     ["provider", "feature-gates", "apiserver-flags", "kind-image", "kind-config", "continue-on-error"];
 
@@ -42,6 +42,7 @@ pub fn default_in(root: &Path) -> Matrix {
         masks: Vec::new(),
         versions: BTreeMap::new(),
         profiles: BTreeMap::new(),
+        gate: Default::default(),
     }
 }
 
@@ -49,7 +50,8 @@ pub fn read(root: &Path, file: &Path) -> Result<Matrix> {
     let document = toml::document(&source::read(file)?)?;
     let fields = Fields::new(&document, &KEYS)?;
     let defaults = default_in(root);
-    Ok(Matrix {
+    let mut matrix = Matrix {
+        gate: defaults.gate,
         k8s: versions(fields.require("k8s", "k8s = [\"1.33\", \"1.34\"]")?)?,
         helm: fields.optional("helm", helm_versions)?.unwrap_or(defaults.helm),
         scenarios: fields.optional("scenarios", Node::existing_path)?.unwrap_or(defaults.scenarios),
@@ -57,7 +59,9 @@ pub fn read(root: &Path, file: &Path) -> Result<Matrix> {
         masks: fields.each("mask", mask::read)?,
         versions: fields.or_default("version", version_tables)?,
         profiles: fields.or_default("profile", profile_tables)?,
-    })
+    };
+    matrix.gate = fields.or_default("gate", |node| super::gate::read(node, &matrix.profile_names()))?;
+    Ok(matrix)
 }
 
 fn versions(node: &Node) -> Result<Vec<K8s>> {

@@ -29,6 +29,13 @@ impl Project {
         }
     }
 
+    /// The paths that the settings name, such as values files and samples.
+    pub fn named_files(&self) -> Vec<PathBuf> {
+        let text = super::source::read(&self.root.join(MATRIX_FILE)).map(|file| file.text.clone()).unwrap_or_default();
+        let quoted = text.split(['"', '\'']).skip(1).step_by(2).filter(|word| !word.is_empty());
+        quoted.map(|word| self.root.join(word)).filter(|path| path.exists()).collect()
+    }
+
     /// The name and the file of every scenario, by name. None is read.
     pub fn scenario_files(&self) -> Result<Vec<(String, PathBuf)>> {
         let folder = &self.matrix.scenarios;
@@ -67,4 +74,10 @@ impl Project {
 pub fn relative_name(base: &Path, path: &Path) -> String {
     let parts = path.strip_prefix(base).unwrap_or(path).iter().map(|part| part.to_string_lossy());
     parts.collect::<Vec<_>>().join("/")
+}
+
+/// The folder that CI systems count paths from. Outside git, that is the working folder.
+pub fn repository_root(within: &Path) -> PathBuf {
+    let found = within.ancestors().find(|folder| folder.join(".git").exists());
+    found.map_or_else(|| std::env::current_dir().unwrap_or_default(), Path::to_owned)
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::fields::Fields;
 use super::node::Node;
+use super::project::{relative_name, repository_root};
 use super::steps::{self, Scope};
 use super::variables::Variables;
 use super::{mask, source, yaml};
@@ -26,6 +27,8 @@ pub fn read(name: String, file: &Path, matrix: &Matrix) -> Result<Scenario> {
     Ok(Scenario {
         name,
         folder: file.parent().unwrap_or(file).to_owned(),
+        file: relative_name(&repository_root(file), file),
+        reaches_outside: document.place.source.text.contains("../"),
         about: fields.or_default("about", Node::string)?.trim().to_owned(),
         k8s: fields.or_default("k8s", Node::range)?,
         requires_containers: !fields.each("requires", |need| need.one_of("requirement", &["containers"]))?.is_empty(),

@@ -10,10 +10,18 @@ use crate::model::error::{Error, Place, Result, Source};
 const MAX_BYTES: u64 = 64 << 20;
 
 pub fn read(path: &Path) -> Result<Arc<Source>> {
+    read_from(
+        std::fs::File::open(path).map_err(|error| Error::input(format!("cannot read {}: {error}", shown(path))))?,
+        path,
+    )
+}
+
+pub fn read_from(reader: impl Read, path: &Path) -> Result<Arc<Source>> {
     let mut bytes = Vec::new();
     let name = shown(path);
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+    reader
+        .take(MAX_BYTES + 1)
+        .read_to_end(&mut bytes)
         .map_err(|error| Error::input(format!("cannot read {name}: {error}")))?;
     if bytes.len() as u64 > MAX_BYTES {
         return Err(Error::input(format!("{name} is larger than {} MiB", MAX_BYTES >> 20)).help("split it"));

@@ -214,15 +214,22 @@ impl Conversion<'_> {
 }
 
 pub fn api_call(call: &ApiCall, masker: &Masker) -> String {
+    masker.text(&describe(call))
+}
+
+pub fn describe(call: &ApiCall) -> String {
     let ApiCall { trouble, api_version, resource, verb, namespace } = call;
     let request = format!("{verb} {api_version} {resource}");
-    masker.text(&match trouble {
+    match trouble {
         Trouble::Deprecated => format!("deprecated: {request}"),
         Trouble::Unserved => format!("not served: {request}"),
         Trouble::Forbidden => {
             let group = api_version.split_once('/').map_or("", |(group, _)| group);
-            let role = namespace.as_ref().map_or("a ClusterRole".to_owned(), |namespace| format!("a Role in {namespace}"));
-            format!("forbidden: {request}\nthis rule in {role} would allow it: {{ apiGroups: [\"{group}\"], resources: [{resource}], verbs: [{verb}] }}")
+            let role =
+                namespace.as_ref().map_or("a ClusterRole".to_owned(), |namespace| format!("a Role in {namespace}"));
+            format!(
+                "forbidden: {request}\nthis rule in {role} would allow it: {{ apiGroups: [\"{group}\"], resources: [{resource}], verbs: [{verb}] }}"
+            )
         }
-    })
+    }
 }

@@ -82,7 +82,7 @@ impl Masker {
             .for_each(|object| self.learn(object));
     }
 
-    fn learn(&mut self, object: &Value) {
+    pub fn learn(&mut self, object: &Value) {
         let prefix = object.text("/metadata/generateName");
         let template_hash = object.text("/metadata/labels/pod-template-hash");
         if !template_hash.is_empty() {

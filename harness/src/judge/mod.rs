@@ -3,6 +3,7 @@
 mod calls;
 mod connection;
 mod expect;
+pub mod gate;
 mod helm;
 mod mask;
 mod miss;
@@ -67,4 +68,20 @@ pub fn diff((old_name, old): (&str, &str), (new_name, new): (&str, &str)) -> Str
         text.extend(hunk.iter_changes().map(|change| format!("{}{}", change.tag(), change.value())));
     }
     text
+}
+
+/// The webhook calls in a transcript, each below the heading of its step.
+pub fn calls_in(transcript: &str) -> Vec<String> {
+    let of_step = |step: &str| {
+        let mut in_call = false;
+        let mut is_kept = |line: &&str| {
+            in_call = line.starts_with("called ") || (in_call && line.starts_with(' '));
+            in_call
+        };
+        let calls: Vec<&str> = step.lines().filter(&mut is_kept).collect();
+        (!calls.is_empty()).then(|| {
+            format!("# {}\n{}", step.lines().next().unwrap_or_default().trim_start_matches("# "), calls.join("\n"))
+        })
+    };
+    transcript.split("\n\n# ").filter_map(of_step).collect()
 }

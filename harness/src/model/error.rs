@@ -51,6 +51,8 @@ pub enum Blame {
     Environment,
     /// The backend cannot run on this machine at all.
     Unavailable,
+    /// No source has the program.
+    NotOffered,
 }
 
 #[derive(Clone, Debug)]
@@ -80,6 +82,17 @@ impl Error {
 
     pub fn unavailable(mut self) -> Self {
         self.0.blame = Blame::Unavailable;
+        self
+    }
+
+    pub fn not_offered(mut self) -> Self {
+        self.0.blame = Blame::NotOffered;
+        self
+    }
+
+    /// For a program that failed over something that the user gave it.
+    pub fn of_input(mut self) -> Self {
+        self.0.blame = Blame::Input;
         self
     }
 

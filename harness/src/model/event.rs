@@ -20,7 +20,10 @@ pub enum Event {
         id: String,
         jobs: usize,
     },
+    Terms(super::finding::GateTerms),
     Finished(Box<JobResult>),
+    /// A round of `--watch` is over.
+    Paused,
 }
 
 /// Where events go.

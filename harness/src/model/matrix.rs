@@ -21,6 +21,7 @@ pub struct Matrix {
     pub masks: Vec<MaskRule>,
     pub versions: BTreeMap<Minor, Settings>,
     pub profiles: BTreeMap<String, Profile>,
+    pub gate: super::gate::GateConfig,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,10 +1,15 @@
 //! The words that every other part speaks in. Nothing here does I/O or knows tokio or kube.
 
+pub mod caller;
 pub mod compare;
+pub mod constraint;
 pub mod error;
 pub mod essence;
 pub mod event;
+pub mod evidence;
 pub mod expectation;
+pub mod finding;
+pub mod gate;
 pub mod mask;
 pub mod matrix;
 pub mod object;
@@ -15,6 +20,8 @@ pub mod quantity;
 pub mod range;
 pub mod release;
 pub mod releases;
+pub mod rendered;
+pub mod rule;
 pub mod scenario;
 pub mod selector;
 pub mod serve;
@@ -22,6 +29,7 @@ pub mod snapshot;
 pub mod state;
 pub mod step;
 pub mod subset;
+pub mod values;
 pub mod variables;
 pub mod version;
 
@@ -80,4 +88,10 @@ impl<T> Locked<T> for std::sync::Mutex<T> {
     fn locked(&self) -> std::sync::MutexGuard<'_, T> {
         self.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
+}
+
+/// Whether a name fits a pattern in which `*` stands for any characters.
+pub fn glob(pattern: &str, name: &str) -> bool {
+    regex::Regex::new(&format!("(?s)^{}$", regex::escape(pattern).replace(r"\*", ".*")))
+        .is_ok_and(|regex| regex.is_match(name))
 }

@@ -54,6 +54,16 @@ pub trait Json {
         self.text("/metadata/namespace")
     }
 
+    /// `Kind/name`.
+    fn label(&self) -> String {
+        format!(
+            "{}/{}{}",
+            self.text("/kind"),
+            self.name(),
+            if self.name().is_empty() { self.text("/metadata/generateName") } else { "" }
+        )
+    }
+
     fn has_condition(&self, condition: &str) -> bool {
         self.items("/status/conditions").iter().any(|c| c["type"] == condition && c["status"] == "True")
     }
@@ -108,4 +118,15 @@ pub fn is_blank(value: &Value) -> bool {
 /// Whether Go leaves a value out when it writes an optional field.
 pub fn is_zero(value: &Value) -> bool {
     *value == false || *value == "" || value.as_f64() == Some(0.0)
+}
+
+/// Empty for the core group.
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+pub fn is_namespace_name(name: &str) -> bool {
+    (1..64).contains(&name.len())
+        && name.trim_matches('-') == name
+        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
 }

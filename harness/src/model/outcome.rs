@@ -90,7 +90,18 @@ pub struct JobResult {
     pub out_of_range: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub continue_on_error: bool,
+    /// The error lies in what the user gave.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub bad_input: bool,
     pub duration_ms: u64,
+    /// A scenario's file, from the repository's root.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// The webhook calls of a scenario's steps.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<super::finding::GateRecord>,
 }
 
 impl JobResult {
@@ -111,6 +122,10 @@ impl JobResult {
             out_of_range: false,
             continue_on_error: spec.settings.continue_on_error.unwrap_or_default(),
             duration_ms: 0,
+            bad_input: false,
+            file: None,
+            calls: Vec::new(),
+            gate: None,
         }
     }
 }

@@ -95,6 +95,7 @@ impl Display for Range {
     }
 }
 
+super::serde_as_text!(Range);
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,6 +13,8 @@ pub struct HelmStep {
     /// Each is one values file, in the order in which Helm lays them over each other.
     pub values: Vec<Value>,
     pub provider: Option<Provider>,
+    /// From this step on, stand-ins answer for the chart's webhooks and APIServices.
+    pub stand_in: bool,
 }
 
 #[derive(Clone, Debug)]

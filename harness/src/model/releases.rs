@@ -53,3 +53,6 @@ pub const NEWEST: Minor = RELEASES[RELEASES.len() - 1].minor;
 pub fn find(minor: Minor) -> Option<&'static Release> {
     RELEASES.iter().find(|release| release.minor == minor)
 }
+
+/// The minors that stopped serving a beta API. They only guide the choice of versions, and decide no result.
+pub const REMOVALS: [Minor; 6] = [Minor(22), Minor(25), Minor(26), Minor(27), Minor(29), Minor(32)];

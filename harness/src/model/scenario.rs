@@ -11,6 +11,10 @@ pub struct Scenario {
     /// The path of its folder below the scenarios, with `/` between the parts.
     pub name: String,
     pub folder: PathBuf,
+    /// Its file, from the repository's root.
+    pub file: String,
+    /// Whether it may name files outside its folder.
+    pub reaches_outside: bool,
     pub about: String,
     pub k8s: Range,
     pub requires_containers: bool,

@@ -52,7 +52,7 @@ impl Action {
 
     /// Whether the API server has to reach something that we serve, or we its audit log.
     pub fn needs_router(&self) -> bool {
-        matches!(self, Self::Serve(_) | Self::Metrics(_))
+        matches!(self, Self::Serve(_) | Self::Metrics(_) | Self::Helm(HelmStep { stand_in: true, .. }))
     }
 
     pub fn runs_helm(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Fixes the jobs of a run from the files and the flags alone. It knows no live cluster and no clock.
 
+pub mod gate;
+pub mod shard;
 pub mod versions;
 
 use std::collections::HashSet;
@@ -14,6 +16,7 @@ use crate::model::step::{Action, Step};
 use crate::model::version::{Helm, K8s, Minor};
 
 /// What the user chose, beyond the scenarios.
+#[derive(Clone)]
 pub struct Choice {
     pub versions: Vec<K8s>,
     /// Empty for every profile.
@@ -109,7 +112,15 @@ impl Plan {
             &self
                 .jobs
                 .iter()
-                .map(|job| format!("{} {} {}\n", job.spec.k8s, job.subject, crate::model::list(job.subject.helm)))
+                .map(|job| {
+                    format!(
+                        "{} {} {} {}\n",
+                        job.spec.backend,
+                        job.spec.k8s,
+                        job.subject,
+                        crate::model::list(job.subject.helm)
+                    )
+                })
                 .collect::<String>(),
         )
     }

@@ -87,6 +87,7 @@ impl Programs {
         }
         let available = if available.is_empty() { "none".to_owned() } else { list(available) };
         Err(Error::environment(format!("no source has {wanted}"))
+            .not_offered()
             .evidence(reasons.join("\n"))
             .evidence(format!("versions that can be had: {available}"))
             .help("choose one of those, or name a folder or a mirror with --source"))

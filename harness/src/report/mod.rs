@@ -1,6 +1,14 @@
 //! Folds events into a report, and writes a report in each format. Nothing here knows a cluster.
 
+mod conclusion;
+pub mod github;
+mod html;
+mod junit;
+mod markdown;
+pub mod merge;
+mod problems;
 pub mod progress;
+mod sarif;
 pub mod style;
 pub mod terminal;
 
@@ -11,10 +19,14 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::model::error::Source;
 use crate::model::error::{Blame, Error};
 use crate::model::event::Event;
+use crate::model::finding::{Finding, GateTerms};
 use crate::model::outcome::{JobResult, Outcome, Provenance};
 use crate::model::suggest;
+use crate::model::version::Minor;
+use crate::plan::shard::Shard;
 
 const FORMAT: u32 = 1;
 
@@ -31,7 +43,7 @@ impl From<&Error> for Exit {
     fn from(error: &Error) -> Self {
         match error.blame() {
             Blame::Input => Self::BadInput,
-            Blame::Environment | Blame::Unavailable => Self::CouldNotFindOut,
+            Blame::Environment | Blame::Unavailable | Blame::NotOffered => Self::CouldNotFindOut,
         }
     }
 }
@@ -46,9 +58,18 @@ pub struct Report {
     pub plan: PlanIdentity,
     pub programs: BTreeSet<Provenance>,
     pub results: Vec<JobResult>,
-    /// A run of scenarios has none of these two.
-    findings: Vec<Value>,
-    waived: Vec<Value>,
+    pub findings: Vec<Finding>,
+    pub waived: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<GateTerms>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// Having no job is no failure, as when no chart has changed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_empty: bool,
+    /// The reports that a merge lacked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
     /// Snapshot files that no job can give any more, from the snapshots' folder.
     pub orphans: Vec<String>,
 }
@@ -56,7 +77,13 @@ pub struct Report {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct PlanIdentity {
     pub id: String,
+    /// Those of this report.
     pub jobs: usize,
+    /// Those of all the shards.
+    #[serde(default)]
+    pub total: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
 }
 
 impl Report {
@@ -66,28 +93,90 @@ impl Report {
 
     pub fn take(&mut self, event: Event) {
         match event {
-            Event::Planned { id, jobs } => self.plan = PlanIdentity { id, jobs },
+            Event::Planned { id, jobs } => (self.plan.id, self.plan.jobs) = (id, jobs),
+            Event::Terms(terms) => self.gate = Some(terms),
             Event::Using(program) => drop(self.programs.insert(program)),
             Event::Finished(result) => {
-                let at =
-                    self.results.partition_point(|other| (&other.subject, other.k8s) < (&result.subject, result.k8s));
+                let at = self.results.partition_point(|other| row_and_column(other) < row_and_column(&result));
                 self.results.insert(at, *result);
             }
-            Event::Began(_) | Event::Downloaded { .. } | Event::Ended(_) | Event::Note(_) => {}
+            Event::Began(_) | Event::Downloaded { .. } | Event::Ended(_) | Event::Note(_) | Event::Paused => {}
         }
     }
 
     pub fn nothing_ran(&self) -> bool {
-        self.results.iter().all(|result| result.outcome == Outcome::Skipped)
+        let has_nothing_to_do =
+            self.results.iter().all(|result| result.out_of_range) && (self.may_be_empty || self.plan.shard.is_some());
+        !has_nothing_to_do && self.results.iter().all(|result| result.outcome == Outcome::Skipped)
+    }
+
+    /// The versions, and for each subject its name and its result on each.
+    fn grid(&self) -> (BTreeSet<Minor>, Vec<Row<'_>>) {
+        let minors: BTreeSet<Minor> = self.results.iter().map(|result| result.k8s).collect();
+        let mut rows = Vec::new();
+        for of_subject in self.results.chunk_by(|a, b| a.subject == b.subject && a.file.is_some() == b.file.is_some()) {
+            let parts: Vec<&[JobResult]> = of_subject.chunk_by(|a, b| a.backend == b.backend).collect();
+            for part in &parts {
+                let name = if parts.len() > 1 {
+                    format!("{} ({})", part[0].subject, part[0].backend)
+                } else {
+                    part[0].subject.to_string()
+                };
+                rows.push((name, minors.iter().map(|minor| part.iter().find(|result| result.k8s == *minor)).collect()));
+            }
+        }
+        (minors, rows)
+    }
+
+    /// For each chart, the range that works.
+    fn closing_words(&self) -> Vec<String> {
+        let charts = self.gate.iter().flat_map(|terms| &terms.charts);
+        charts
+            .filter(|chart| self.results.iter().any(|result| result.subject.name == chart.name))
+            .map(|chart| chart.verdict(&self.results))
+            .collect()
+    }
+
+    /// What the reader should know, whatever the verdict.
+    fn remarks(&self) -> Vec<String> {
+        let about = |result: &JobResult, note: &String| {
+            if result.file.is_some() { format!("{}: {note}", result.subject.name) } else { note.clone() }
+        };
+        let of_jobs: BTreeSet<String> =
+            self.results.iter().flat_map(|result| result.notes.iter().map(move |note| about(result, note))).collect();
+        let empty = self.plan.shard.filter(|_| self.plan.jobs == 0).map(|shard| format!("shard {shard} is empty"));
+        let missing = self.missing.iter().map(|what| format!("a report is missing: {what}"));
+        missing.chain(self.notes.iter().cloned()).chain(empty).chain(of_jobs).collect()
+    }
+
+    pub fn from_json(file: &Source) -> Result<Self, Error> {
+        let broken = |cause: serde_json::Error| {
+            Error::input(format!("{} is no report: {cause}", file.shown))
+                .help("a job writes one with --report json=PATH")
+        };
+        let value: Value = serde_json::from_str(&file.text).map_err(broken)?;
+        if value["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
+            return Err(Error::input(format!("{} is in a later format", file.shown)).help("upgrade kubecompat"));
+        }
+        serde_json::from_value(value).map_err(broken)
     }
 
     /// The one place where results become an exit code. Not knowing outweighs a failure, since more may hide behind it.
     pub fn exit(&self) -> Exit {
         let any =
             |outcome: Outcome| self.results.iter().any(|result| result.outcome == outcome && !result.continue_on_error);
-        if any(Outcome::Error) || self.nothing_ran() || self.results.len() < self.plan.jobs {
+        let fails_by_itself = |finding: &Finding| {
+            finding.k8s.is_empty() && self.gate.as_ref().is_some_and(|terms| finding.severity >= terms.fail_on)
+        };
+        if self.results.iter().any(|result| result.bad_input && !result.continue_on_error) {
+            Exit::BadInput
+        } else if any(Outcome::Error)
+            || !self.missing.is_empty()
+            || self.nothing_ran()
+            || self.results.len() < self.plan.jobs
+        {
             Exit::CouldNotFindOut
-        } else if any(Outcome::Failed) {
+        } else if any(Outcome::Failed) || self.findings.iter().any(fails_by_itself) {
             Exit::Failed
         } else {
             Exit::Held
@@ -104,9 +193,21 @@ impl Report {
     }
 }
 
+type Row<'a> = (String, Vec<Option<&'a JobResult>>);
+
+fn row_and_column(result: &JobResult) -> impl Ord {
+    (&result.subject, result.file.is_some(), result.backend, result.k8s)
+}
+
 type Render = fn(&Report) -> String;
 
-const FORMATS: [(&str, Render); 1] = [("json", Report::to_json)];
+const FORMATS: [(&str, Render); 5] = [
+    ("json", Report::to_json),
+    ("junit", junit::render),
+    ("sarif", sarif::render),
+    ("markdown", markdown::render),
+    ("html", html::render),
+];
 
 /// The value of `--report FORMAT=PATH`.
 #[derive(Clone, Debug)]

@@ -55,7 +55,8 @@ impl Progress {
                 self.jobs = Some(bar);
             }
             Event::Finished(result) => self.finished(result),
-            Event::Using(_) => {}
+            Event::Paused => self.clear(),
+            Event::Using(_) | Event::Terms(_) => {}
         }
     }
 
@@ -71,7 +72,10 @@ impl Progress {
                         .trim_end(),
                 );
             }
-            Outcome::Passed if self.bars.is_hidden() => self.line(paint(PLAIN, format!("passed {name}"))),
+            // The gate's verdict is drawn from all its jobs together.
+            Outcome::Passed if self.bars.is_hidden() && result.gate.is_none() => {
+                self.line(paint(PLAIN, format!("passed {name}")))
+            }
             _ => {}
         }
         if let Some(bar) = &self.jobs {

@@ -6,17 +6,18 @@ use anstyle::Style;
 
 use super::Report;
 use super::style::{self, BAD, CAUTION, FAINT, GOOD, PLAIN, STRONG, paint};
+use crate::model::finding::Finding;
 use crate::model::outcome::{JobResult, Outcome, SnapshotState};
-use crate::model::version::Minor;
+use crate::model::rule::Severity;
 use crate::model::{counted, list};
 
 pub fn render(report: &Report) -> String {
-    let sections = [problems(report), table(report), skips(report), notes(report), summary(report)];
+    let sections = [findings(report), problems(report), table(report), skips(report), notes(report), summary(report)];
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 /// Groups results that are alike in the given way, in the order of each group's first.
-fn group<'a, K: PartialEq>(
+pub(super) fn group<'a, K: PartialEq>(
     results: impl Iterator<Item = &'a JobResult>,
     key: impl Fn(&'a JobResult) -> K,
 ) -> Vec<Vec<&'a JobResult>> {
@@ -43,13 +44,20 @@ fn problems(report: &Report) -> String {
     let changed_lines = |result: &'_ JobResult| {
         result.diff.as_ref().map(|diff| diff.lines().skip(2).filter(|l| l.starts_with(['+', '-'])).collect::<String>())
     };
-    let failures = group(with_outcome(report, Outcome::Failed), |r| {
+    let failures = group(with_outcome(report, Outcome::Failed).filter(|result| result.is_a_problem()), |r| {
         (&r.subject, &r.reason, changed_lines(r), r.continue_on_error)
     });
-    let errors = group(with_outcome(report, Outcome::Error), |r| (r.k8s, &r.reason));
+    let errors = group(with_outcome(report, Outcome::Error), |r| {
+        (if r.bad_input { Err(&r.subject.name) } else { Ok(r.k8s) }, &r.reason)
+    });
     let problem = |results: &Vec<&JobResult>| {
         let first = results[0];
         let (word, what) = match first.outcome {
+            Outcome::Error
+                if results.iter().all(|result| result.subject.name == first.subject.name) && results.len() > 1 =>
+            {
+                ("ERROR", first.subject.name.clone())
+            }
             Outcome::Error if results.len() > 1 => ("ERROR", counted(results.len(), "job")),
             Outcome::Error => ("ERROR", first.subject.to_string()),
             _ => ("FAILED", first.subject.to_string()),
@@ -72,7 +80,7 @@ pub fn evidence(result: &JobResult) -> String {
     [style::indented(reason), style::diff(diff), style::indented(details)].concat()
 }
 
-fn cell(result: Option<&JobResult>) -> (Style, &'static str) {
+pub(super) fn cell(result: Option<&JobResult>) -> (Style, &'static str) {
     match result.filter(|result| !result.out_of_range).map(|result| (result.outcome, result.snapshot)) {
         None => (FAINT, "-"),
         Some((Outcome::Passed, Some(SnapshotState::Updated))) => (CAUTION, "saved"),
@@ -85,22 +93,46 @@ fn cell(result: Option<&JobResult>) -> (Style, &'static str) {
 }
 
 fn table(report: &Report) -> String {
-    let minors: BTreeSet<Minor> = report.results.iter().map(|result| result.k8s).collect();
-    let rows: Vec<&[JobResult]> = report.results.chunk_by(|a, b| a.subject == b.subject).collect();
-    let Some(width) = rows.iter().map(|row| row[0].subject.to_string().chars().count()).max() else {
-        return String::new();
-    };
+    let (minors, rows) = report.grid();
+    let Some(width) = rows.iter().map(|(name, _)| name.chars().count()).max() else { return String::new() };
     let heading: String = minors.iter().map(|minor| format!(" {minor:>5}")).collect();
     let mut text = paint(STRONG, format!("{:width$} {heading}", "")) + "\n";
-    for row in rows {
-        text += &paint(PLAIN, format!("{:width$} ", row[0].subject.to_string()));
-        for minor in &minors {
-            let (style, word) = cell(row.iter().find(|result| result.k8s == *minor));
-            text += &paint(style, format!(" {word:>5}"));
-        }
+    for (name, results) in rows {
+        text += &paint(PLAIN, format!("{name:width$} "));
+        text.extend(results.into_iter().map(cell).map(|(style, word)| paint(style, format!(" {word:>5}"))));
         text.push('\n');
     }
     text
+}
+
+/// The errors come last, where a terminal leaves them in sight. A note takes one line.
+fn findings(report: &Report) -> String {
+    let brief = |label: &str, finding: &Finding, words: &str| {
+        let subject = [&finding.chart, &finding.object].into_iter().flatten().cloned().collect::<Vec<_>>().join(" ");
+        let values = finding
+            .variants
+            .iter()
+            .filter(|_| finding.object.is_none())
+            .map(|name| format!(" ({name})"))
+            .collect::<String>();
+        paint(FAINT, format!("{label}: {subject}{values}: {}", words.lines().next().unwrap_or_default())) + "\n"
+    };
+    let waived = report.waived.iter().map(|finding| {
+        brief(&format!("waived {}", finding.rule), finding, finding.reason.as_deref().unwrap_or_default())
+    });
+    let in_order = [Severity::Note, Severity::Warning, Severity::Error]
+        .into_iter()
+        .flat_map(|severity| report.findings.iter().filter(move |finding| finding.severity == severity));
+    let found = in_order.map(|finding| match finding.severity {
+        Severity::Note => brief(finding.rule.id(), finding, &finding.message),
+        severity => format!(
+            "\n{} {}\n{}",
+            paint(if severity == Severity::Error { BAD } else { CAUTION }, format!("{severity}[{}]", finding.rule)),
+            paint(STRONG, finding.heading()),
+            style::indented(&finding.in_words())
+        ),
+    });
+    waived.chain(found).collect::<String>().trim_start_matches('\n').to_owned()
 }
 
 fn skips(report: &Report) -> String {
@@ -116,12 +148,7 @@ fn skips(report: &Report) -> String {
 
 fn notes(report: &Report) -> String {
     let mut text = String::new();
-    let told: BTreeSet<String> = report
-        .results
-        .iter()
-        .flat_map(|result| result.notes.iter().map(|note| format!("note: {}: {note}\n", result.subject.name)))
-        .collect();
-    text.extend(told.iter().map(|note| paint(CAUTION, note)));
+    text.extend(report.remarks().iter().map(|note| paint(CAUTION, format!("note: {note}")) + "\n"));
     if !report.orphans.is_empty() {
         let count = counted(report.orphans.len(), "orphaned snapshot");
         text += &format!(
@@ -157,22 +184,40 @@ fn summary(report: &Report) -> String {
         });
         text += &format!("{}\n", paint(FAINT, format!("from {source}: {}", named.collect::<Vec<_>>().join("; "))));
     }
-    let count = |outcome: Outcome| with_outcome(report, outcome).count();
-    let is_bad = |result: &&JobResult| matches!(result.outcome, Outcome::Failed | Outcome::Error);
-    let further = [
-        (count(Outcome::Skipped), "skipped"),
-        (count(Outcome::Error), "could not run"),
-        (report.plan.jobs.saturating_sub(report.results.len()), "not run"),
-        (report.results.iter().filter(|result| result.snapshot == Some(SnapshotState::Updated)).count(), "recorded"),
-        (
-            report.results.iter().filter(is_bad).filter(|result| result.continue_on_error).count(),
-            "left out by continue-on-error",
-        ),
-    ];
-    let mut verdict = format!("{} passed, {} failed", count(Outcome::Passed), count(Outcome::Failed));
-    verdict.extend(further.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!(", {count} {words}")));
-    if report.nothing_ran() {
-        verdict += ": nothing ran";
+    text.extend(report.closing_words().iter().map(|words| paint(STRONG, words) + "\n"));
+    text + &paint(if report.exit() == super::Exit::Held { GOOD } else { BAD }, report.verdict()) + "\n"
+}
+
+impl Report {
+    /// The whole run in one line.
+    pub(super) fn verdict(&self) -> String {
+        let count = |outcome: Outcome| with_outcome(self, outcome).count();
+        let is_bad = |result: &&JobResult| matches!(result.outcome, Outcome::Failed | Outcome::Error);
+        let further = [
+            (count(Outcome::Skipped), "skipped"),
+            (count(Outcome::Error), "could not run"),
+            (self.plan.jobs.saturating_sub(self.results.len()), "not run"),
+            (self.results.iter().filter(|result| result.snapshot == Some(SnapshotState::Updated)).count(), "recorded"),
+            (
+                self.results.iter().filter(is_bad).filter(|result| result.continue_on_error).count(),
+                "left out by continue-on-error",
+            ),
+        ];
+        let mut verdict = format!("{} passed, {} failed", count(Outcome::Passed), count(Outcome::Failed));
+        verdict
+            .extend(further.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!(", {count} {words}")));
+        if self.nothing_ran() {
+            verdict += ": nothing ran";
+        }
+        if self.gate.is_some() {
+            let found = |severity: Severity| {
+                counted(
+                    self.findings.iter().filter(|finding| finding.severity == severity).count(),
+                    &severity.to_string(),
+                )
+            };
+            verdict += &format!("; {}", list([Severity::Error, Severity::Warning, Severity::Note].map(found)));
+        }
+        verdict
     }
-    text + &paint(if report.exit() == super::Exit::Held { GOOD } else { BAD }, verdict) + "\n"
 }

@@ -18,6 +18,7 @@ use crate::model::error::{Error, Result};
 use crate::model::object::Json;
 use crate::model::serve::Metric;
 use crate::model::{Locked, selector};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 const RESOURCE: &str = "metrics.k8s.io";
 const CUSTOM: &str = "custom.metrics.k8s.io";
@@ -30,17 +31,23 @@ pub struct MetricsServer {
     api: Api,
     acceptor: TlsAcceptor,
     values: Mutex<HashMap<String, Vec<Metric>>>,
+    /// Every metric that is asked for exists, and is zero.
+    is_idle: AtomicBool,
 }
 
 impl MetricsServer {
     pub fn new(api: Api, identity: &Identity) -> Result<Arc<Self>> {
         let acceptor = https::acceptor(https::chain(&identity.certificate), [identity.key.as_str()]);
         let acceptor = acceptor.ok_or_else(|| Error::environment("cannot use the metrics server's certificate"))?;
-        Ok(Arc::new(Self { api, acceptor, values: Mutex::default() }))
+        Ok(Arc::new(Self { api, acceptor, values: Mutex::default(), is_idle: AtomicBool::new(false) }))
     }
 
     pub fn set(&self, namespace: &str, metrics: Vec<Metric>) {
         self.values.locked().insert(namespace.to_owned(), metrics);
+    }
+
+    pub fn report_idle(&self) {
+        self.is_idle.store(true, Ordering::Relaxed);
     }
 
     /// None for what is not found.
@@ -54,7 +61,12 @@ impl MetricsServer {
         };
         let mut query = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
         let selector = query.find(|(key, _)| key == "labelSelector").unwrap_or_default().1;
-        let metrics = self.values.locked().get(*namespace).cloned().unwrap_or_default();
+        let is_idle = self.is_idle.load(Ordering::Relaxed);
+        let metrics = if is_idle {
+            idle(namespace, rest)
+        } else {
+            self.values.locked().get(*namespace).cloned().unwrap_or_default()
+        };
         let (kind, items) = match (*group, rest) {
             (RESOURCE, ["pods"]) => ("PodMetricsList", self.pods(namespace).await?.usage(&metrics, &selector)),
             (CUSTOM, ["pods", "*", name]) => {
@@ -66,7 +78,9 @@ impl MetricsServer {
             (CUSTOM, [resource, object, name]) => {
                 ("MetricValueList", object_values(&metrics, namespace, resource, object, name))
             }
-            (EXTERNAL, [name]) => ("ExternalMetricValueList", external_values(&metrics, &selector, name)),
+            (EXTERNAL, [name]) => {
+                ("ExternalMetricValueList", external_values(&metrics, if is_idle { "" } else { &selector }, name))
+            }
             _ => return Ok(None),
         };
         Ok((*group != CUSTOM || !items.is_empty())
@@ -92,6 +106,21 @@ impl Route for MetricsServer {
         });
         Box::pin(async { Ok(stream) })
     }
+}
+
+/// A zero for whatever the rest of a path asks.
+fn idle(namespace: &str, path: &[&str]) -> Vec<Metric> {
+    let name = || (*path.last().unwrap_or(&"")).to_owned();
+    let (kind, object) = if let [kind, object, _] = path { (*kind, *object) } else { ("namespaces", namespace) };
+    let resource =
+        |resource: &'static str| Metric::Resource { pods: String::new(), container: None, resource, total: 0 };
+    vec![
+        resource("cpu"),
+        resource("memory"),
+        Metric::Pods { pods: String::new(), name: name(), total: 0 },
+        Metric::Object { kind: kind.to_owned(), object: object.to_owned(), name: name(), value: 0 },
+        Metric::External { name: name(), labels: BTreeMap::new(), value: 0 },
+    ]
 }
 
 /// A group that lists no resource counts as broken to clients.

@@ -6,6 +6,7 @@ pub mod pki;
 pub mod proxy;
 pub mod router;
 mod script;
+pub mod stand_in;
 pub mod version_proxy;
 pub mod webhook;
 

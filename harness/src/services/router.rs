@@ -21,6 +21,20 @@ pub trait Route: Send + Sync {
     fn connect(self: Arc<Self>) -> BoxFuture<'static, io::Result<Stream>>;
 }
 
+/// What answers for every Service that has no route.
+pub trait Fallback: Send + Sync {
+    fn connect(self: Arc<Self>, service: Value, port: u16) -> BoxFuture<'static, io::Result<Stream>>;
+}
+
+/// The fallback is in force until this is dropped.
+pub struct FallingBack(Arc<Router>);
+
+impl Drop for FallingBack {
+    fn drop(&mut self) {
+        *self.0.fallback.locked() = None;
+    }
+}
+
 /// Dials from inside a real node, for all that no route takes.
 pub type Network = Box<dyn Fn(&str, u16) -> BoxFuture<'static, io::Result<Stream>> + Send + Sync>;
 
@@ -45,6 +59,7 @@ type ServiceName = (String, String);
 pub struct Router {
     api: OnceLock<Api>,
     routes: Mutex<HashMap<ServiceName, Arc<dyn Route>>>,
+    fallback: Mutex<Option<Arc<dyn Fallback>>>,
     /// With none, nothing but loopback is ever dialled.
     network: Option<Network>,
 }
@@ -60,7 +75,7 @@ impl Drop for Routed {
 
 impl Router {
     pub fn new(network: Option<Network>) -> Arc<Self> {
-        Arc::new(Self { api: OnceLock::new(), routes: Mutex::default(), network })
+        Arc::new(Self { api: OnceLock::new(), routes: Mutex::default(), fallback: Mutex::default(), network })
     }
 
     /// The router has to listen before the server that it asks about Services is up.
@@ -72,6 +87,11 @@ impl Router {
         let name = (namespace.to_owned(), service.to_owned());
         self.routes.locked().insert(name.clone(), route);
         Routed(self.clone(), name)
+    }
+
+    pub fn fall_back_on(self: &Arc<Self>, fallback: Arc<dyn Fallback>) -> FallingBack {
+        *self.fallback.locked() = Some(fallback);
+        FallingBack(self.clone())
     }
 
     /// `target` is `name.namespace.svc:port`, or where the server looked the Service up itself, `address:port`.
@@ -97,6 +117,10 @@ impl Router {
             }
             None => None,
         };
+        let fallback = self.fallback.locked().clone().filter(|_| route.is_none());
+        if let Some((fallback, service)) = fallback.zip(service.clone()) {
+            return fallback.connect(service, port).await.or(Err(Refusal::NothingListening));
+        }
         let connected = match (route, &self.network) {
             (Some(route), _) => route.connect().await,
             // Until the node's proxy has heard of a new Service, a dial would time out where later it is refused.

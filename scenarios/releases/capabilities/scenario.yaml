@@ -1,6 +1,4 @@
 about: A chart that asks for its HPA's kind installs live, but not as a render with no API list. Comparing versions mends that.
-# Recorded for this version only. To add one, list it and run with --update.
-k8s: "1.24"
 steps:
   - helm: { install: asks-for-kind }
     expect: accepted

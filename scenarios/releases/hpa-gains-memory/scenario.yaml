@@ -1,6 +1,5 @@
 about: A chart's HPA moves from v1 to v2beta2 and gains a memory target. Old values scale as before, and a rollback restores them.
-# Recorded for this version only. To add one, list it and run with --update.
-k8s: "1.24"
+k8s: "<=1.25"
 steps:
   - helm: { install: old, values: [values.yaml] }
   - metrics: { pods: app=web, cpu: 20m, memory: 24Mi }

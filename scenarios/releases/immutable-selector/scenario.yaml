@@ -1,6 +1,4 @@
 about: An upgrade that changes a selector fails half done. Its rollback undoes the half that went through.
-# Recorded for this version only. To add one, list it and run with --update.
-k8s: "1.24"
 steps:
   - helm: { install: chart }
     id: before

@@ -1,8 +1,6 @@
 about: >-
   An operator makes HPAs from Apps. With v2beta1 it breaks on 1.25. With v2 it breaks before 1.23, and from 1.23 on the
   metrics that its users have already written.
-# Recorded for this version only. To add one, list it and run with --update.
-k8s: "1.24"
 vars:
   OPERATOR:
     workload: Deployment/operator

@@ -1,6 +1,4 @@
 about: A webhook that registers itself moves from AdmissionReview v1beta1 to v1, and back. Pods are mutated throughout.
-# Recorded for this version only. To add one, list it and run with --update.
-k8s: "1.24"
 vars:
   PROGRAM:
     workload: Deployment/injector

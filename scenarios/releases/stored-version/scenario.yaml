@@ -1,6 +1,4 @@
 about: Once a CRD has stored a new version, the release that lacks it cannot be rolled back to.
-# Recorded for this version only. To add one, list it and run with --update.
-k8s: "1.24"
 steps:
   - helm: { install: chart }
   - helm: { upgrade: chart, set: { versions: [v1alpha1, v1] } }

@@ -1,13 +1,20 @@
 //! One file for each command.
 
 pub mod clean;
+pub mod completions;
 pub mod diff;
 pub mod doctor;
+pub mod explain;
 pub mod fetch;
+pub mod gate;
+pub mod init;
 pub mod list;
+pub mod matrix;
+pub mod merge;
 pub mod node_image;
 pub mod review;
 pub mod run;
+pub mod schema;
 pub mod up;
 
 use super::cli::{Cli, Command};
@@ -17,6 +24,13 @@ use crate::report::Exit;
 pub fn dispatch(cli: Cli) -> Result<Exit> {
     match cli.command.unwrap_or(Command::Run(cli.run)) {
         Command::Run(arguments) => run::main(&arguments),
+        Command::Gate(arguments) => gate::main(&arguments),
+        Command::Explain(arguments) => explain::main(&arguments),
+        Command::Init(arguments) => init::main(&arguments),
+        Command::Matrix(arguments) => matrix::main(&arguments),
+        Command::Merge(arguments) => merge::main(&arguments),
+        Command::Schema(arguments) => schema::main(&arguments),
+        Command::Completions(arguments) => completions::main(&arguments),
         Command::List(arguments) => list::main(&arguments),
         Command::Diff(arguments) => diff::main(&arguments),
         Command::Review(arguments) => review::review(&arguments),

@@ -1,21 +1,19 @@
 //! `run`: the scenarios on the matrix.
 
-use std::collections::BTreeSet;
-
 use clap::builder::FalseyValueParser;
 
 use crate::app::driver::Driver;
-use crate::app::options::{self, Clusters};
+use crate::app::options::{self, Clusters, Execution};
+use crate::app::rounds::{self, Changes, Round};
 use crate::app::snapshots::Snapshots;
-use crate::cluster::leftovers;
 use crate::engine::Pool;
-use crate::host::files;
 use crate::input::project::Project;
-use crate::model::error::{Error, Result};
-use crate::model::event::Events;
+use crate::model::error::Result;
+use crate::model::event::{Event, Events};
 use crate::model::list;
-use crate::programs::Cache;
-use crate::report::{Destination, Exit, style};
+use crate::model::step::Action;
+use crate::plan::Plan;
+use crate::report::Exit;
 
 #[derive(clap::Args, Clone)]
 pub struct Arguments {
@@ -27,77 +25,63 @@ pub struct Arguments {
     /// Record snapshots for the versions run, and no others
     #[arg(long, env = "KUBECOMPAT_UPDATE", value_parser = FalseyValueParser::new())]
     update: bool,
-    /// Also write a report, such as json=report.json. Repeatable
-    #[arg(long, value_name = "FORMAT=PATH")]
-    report: Vec<Destination>,
-    /// Fail a job that is skipped for any reason but its own range of versions
-    #[arg(long, env = "KUBECOMPAT_FAIL_ON_SKIP", value_parser = FalseyValueParser::new())]
-    pub fail_on_skip: bool,
-    /// How many clusters run at once [default: by the cores and the free memory]
-    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    jobs: Option<u16>,
-    /// Leave a cluster up if a scenario failed on it, until `clean`
-    #[arg(long)]
-    keep: bool,
-    /// With --context: also run the scenarios that can change more than their own namespace
-    #[arg(long, env = "KUBECOMPAT_ALLOW_CLUSTER_WIDE", value_parser = FalseyValueParser::new())]
-    allow_cluster_wide: bool,
+    #[command(flatten)]
+    pub execution: Execution,
 }
 
 impl Arguments {
-    fn clusters_at_once(&self) -> usize {
-        self.jobs.map_or_else(options::default_clusters_at_once, usize::from)
-    }
-
-    pub async fn driver(&self, project: &Project, events: &Events) -> Result<Driver> {
-        let programs = self.clusters.sources.programs(events)?;
-        if let Err(error) = leftovers::sweep(programs.cache(), false).await {
-            events.note(format!("what an earlier run left is still there: {error}"));
-        }
-        Ok(Driver {
-            pool: Pool::new(programs, self.clusters_at_once(), events.clone()),
+    pub fn driver<'a>(&'a self, project: &Project, pool: &'a Pool) -> Driver<'a> {
+        Driver {
+            pool,
+            execution: &self.execution,
             snapshots: Snapshots::of(project),
             masks: project.matrix.masks.clone(),
             update: self.update,
-            keep: self.keep,
-            allow_cluster_wide: self.allow_cluster_wide,
-            fail_on_skip: self.fail_on_skip,
-        })
+        }
+    }
+
+    /// Reads every file that the run will need, the snapshots too, so that a damaged one is found now.
+    fn load(&self) -> Result<(Project, Plan, Vec<String>)> {
+        let project = options::project()?;
+        let plan = self.clusters.plan(&project, &self.filters)?;
+        let orphans = Snapshots::of(&project).orphans(&project, |name| options::is_selected(&self.filters, name))?;
+        Ok((project, plan, orphans.iter().map(|(subject, minors)| format!("{subject}: {}", list(minors))).collect()))
     }
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
-    let project = options::project()?;
-    let plan = arguments.clusters.plan(&project, &arguments.filters)?;
-    // This reads every snapshot that the run will need, so a damaged one is found now.
-    let orphans = Snapshots::of(&project).orphans(&project, |name| options::is_selected(&arguments.filters, name))?;
-    check_destinations(&arguments.report)?;
-    let mut attended = crate::app::attend(async |events| {
-        arguments.driver(&project, &events).await?.run_plan(&plan, arguments.clusters_at_once(), &events).await;
-        Ok(())
-    })?;
-    if arguments.clusters.is_borrowed() && !arguments.keep && !leftovers::find(&Cache::locate()?, false).is_empty() {
-        style::print_to_stderr("not all that was made could be removed; `kubecompat clean` tries again and says why");
-    }
-    attended.report.orphans = orphans.iter().map(|(subject, minors)| format!("{subject}: {}", list(minors))).collect();
-    style::print(attended.report.to_terminal());
-    for Destination { render, path } in &arguments.report {
-        files::write_output(path, render(&attended.report))?;
-    }
-    Ok(attended.exit(attended.report.exit()))
+    let first = arguments.load()?;
+    let watched = [first.0.root.clone(), first.0.matrix.scenarios.clone(), first.0.matrix.snapshots.clone()];
+    let first = std::cell::Cell::new(Some(first));
+    let round = async |pool: &Pool, changes: &Changes, events: &Events| {
+        let (project, mut plan, orphans) =
+            first.take().map_or_else(|| tokio::task::block_in_place(|| arguments.load()), Ok)?;
+        let (id, total) = (plan.identity(), plan.jobs.len());
+        arguments.execution.shard.iter().for_each(|shard| shard.cut(&mut plan.jobs));
+        if !changes.is_first() {
+            keep_changed(&mut plan, &project, changes, arguments.update);
+        }
+        events.emit(Event::Planned { id, jobs: plan.jobs.len() });
+        arguments.driver(&project, pool).run_plan(&plan, events).await;
+        Ok(Round { total, orphans, may_be_empty: !changes.is_first(), notes: Vec::new() })
+    };
+    rounds::run(&arguments.clusters, &arguments.execution, &watched, round)
 }
 
-/// Finds a report that could not be written before the run, and not after it.
-fn check_destinations(destinations: &[Destination]) -> Result<()> {
-    let mut seen = BTreeSet::new();
-    for Destination { path, .. } in destinations {
-        let cause = match path.ancestors().skip(1).find(|above| above.exists()) {
-            _ if path.is_dir() => "it is a folder",
-            _ if !seen.insert(path) => "it is named twice",
-            Some(above) if !above.is_dir() => "it lies below a file",
-            _ => continue,
-        };
-        return Err(Error::input(format!("cannot write a report to {}: {cause}", path.display())));
-    }
-    Ok(())
+/// A file that is no one scenario's, such as the matrix, a chart or a program, may matter to all that can reach it.
+fn keep_changed(plan: &mut Plan, project: &Project, changes: &Changes, writes_snapshots: bool) {
+    let real = |path: &std::path::Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let mut owned: Vec<_> =
+        project.scenario_files().unwrap_or_default().iter().map(|(_, file)| real(&file.with_file_name(""))).collect();
+    owned.push(real(&project.matrix.snapshots));
+    let is_shared = changes.paths().any(|path| !owned.iter().any(|folder| path.starts_with(folder)));
+    plan.jobs.retain(|job| {
+        let reaches_out = job.scenario.reaches_outside
+            || job.has(|action| matches!(action, Action::Run(_)) || action.served_program().is_some());
+        changes.touch(&job.scenario.folder)
+            || changes.touch(&project.root.join("matrix.toml"))
+            || (!writes_snapshots && changes.touch(&project.matrix.snapshots.join(job.subject.to_string())))
+            || (reaches_out && is_shared)
+            || (job.scenario.reaches_outside && changes.touch(&project.matrix.scenarios))
+    });
 }

@@ -79,7 +79,8 @@ pub async fn serve(runner: &Runner) -> Result<()> {
     let (Some(owner), Some(place)) = (owner, meeting_place()) else {
         return Err(Error::input("a broker runs only under nextest"));
     };
-    let driver = runner.new_driver().await?;
+    let pool = runner.new_pool().await?;
+    let driver = runner.arguments.driver(&runner.project, &pool);
     files::remove(&place.join(SOCKET))?;
     let listener = files::with_socket_path(&place, SOCKET, UnixListener::bind).context("listen for trials")?;
     let mut trials = FuturesUnordered::new();
@@ -96,7 +97,7 @@ pub async fn serve(runner: &Runner) -> Result<()> {
     }
 }
 
-async fn answer(runner: &Runner, driver: &Driver, mut trial: UnixStream) -> std::io::Result<()> {
+async fn answer(runner: &Runner, driver: &Driver<'_>, mut trial: UnixStream) -> std::io::Result<()> {
     let (from_trial, mut to_trial) = trial.split();
     let mut lines = BufReader::new(from_trial).lines();
     let name = lines.next_line().await?;

@@ -12,7 +12,7 @@ use tokio::runtime::Runtime;
 
 use super::cli::Cli;
 use super::commands::run;
-use super::driver::Driver;
+use crate::engine::Pool;
 use crate::input::project::Project;
 use crate::model::error::{Context, Error, Result};
 use crate::model::event::Events;
@@ -75,7 +75,7 @@ impl Suite {
             let trial = |(index, job): (usize, &Job)| {
                 let runner = runner.clone();
                 // nextest shows a skip only if it is known when the trials are listed.
-                let is_skipped = job.skip.is_some() && !runner.arguments.fail_on_skip;
+                let is_skipped = job.skip.is_some() && !runner.arguments.execution.fail_on_skip;
                 Trial::ignorable_test(trial_name(job), move || runner.trial(index)).with_ignored_flag(is_skipped)
             };
             let trials: Vec<Trial> = in_range.map(trial).collect();
@@ -95,7 +95,7 @@ impl Suite {
         }
         let project = Project::find(&std::path::absolute(&self.folder).context("find the project")?)?;
         let plan = arguments.clusters.plan(&project, &[])?;
-        Ok(Runner { driver: OnceLock::new(), runtime: super::runtime()?, arguments, project, plan })
+        Ok(Runner { pool: OnceLock::new(), runtime: super::runtime()?, arguments, project, plan })
     }
 }
 
@@ -106,7 +106,7 @@ fn trial_name(job: &Job) -> String {
 
 struct Runner {
     /// Made by the first trial that runs in this process.
-    driver: OnceLock<Result<Driver>>,
+    pool: OnceLock<Result<Pool>>,
     runtime: Runtime,
     arguments: run::Arguments,
     project: Project,
@@ -132,12 +132,11 @@ impl Runner {
     }
 
     fn run_here(&self, job: &Job) -> Result<JobResult> {
-        let driver =
-            self.driver.get_or_init(|| self.runtime.block_on(self.new_driver())).as_ref().map_err(Error::clone)?;
-        Ok(self.runtime.block_on(driver.run_job(job)))
+        let pool = self.pool.get_or_init(|| self.runtime.block_on(self.new_pool())).as_ref().map_err(Error::clone)?;
+        Ok(self.runtime.block_on(self.arguments.driver(&self.project, pool).run_job(job)))
     }
 
-    async fn new_driver(&self) -> Result<Driver> {
-        self.arguments.driver(&self.project, &Events::ignored()).await
+    async fn new_pool(&self) -> Result<Pool> {
+        super::rounds::new_pool(&self.arguments.clusters, &self.arguments.execution, &Events::ignored()).await
     }
 }

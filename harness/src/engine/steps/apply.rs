@@ -15,7 +15,7 @@ pub async fn perform(session: &Session<'_>, write: &Write, mode: ApplyMode) -> R
     write::each(session, write, async |writer, target| apply(writer, target, mode).await).await
 }
 
-async fn apply(writer: &Writer<'_>, target: &Target, mode: ApplyMode) -> Result<Exchange> {
+pub async fn apply(writer: &Writer<'_>, target: &Target, mode: ApplyMode) -> Result<Exchange> {
     let mut object = target.object.clone();
     if !target.resource.namespaced {
         object.remove("/metadata", "namespace");

@@ -1,6 +1,6 @@
 //! One file for each kind of step.
 
-mod apply;
+pub(super) mod apply;
 mod assert;
 mod delete;
 mod get;
@@ -10,9 +10,9 @@ mod patch;
 mod run;
 pub mod same_as;
 pub mod serve;
-mod target;
+pub(super) mod target;
 mod upgrade_cluster;
-mod write;
+pub(super) mod write;
 
 use super::session::Session;
 use crate::model::error::{Error, Result};

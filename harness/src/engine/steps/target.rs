@@ -20,7 +20,11 @@ pub struct Target {
 impl Target {
     /// Where the kind is not served, gives only the object's name.
     pub async fn locate(session: &Session<'_>, object: &Value) -> Result<Result<Self, ObjectRef>> {
-        let object = session.fill(object);
+        Self::as_written(session, session.fill(object)).await
+    }
+
+    /// For a chart's object, in which `${NAMESPACE}` is the chart's own text.
+    pub async fn as_written(session: &Session<'_>, object: Value) -> Result<Result<Self, ObjectRef>> {
         let mut reference = ObjectRef::of(&object);
         let namespace = reference.namespace.clone().unwrap_or_else(|| session.namespace.clone());
         reference.namespace.take_if(|namespace| *namespace == session.namespace);

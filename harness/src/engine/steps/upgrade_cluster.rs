@@ -1,6 +1,5 @@
 //! `upgrade-cluster`: moves the control plane on to a later version, with the same etcd.
 
-use crate::engine::barrier;
 use crate::engine::session::Session;
 use crate::model::error::{Error, Result};
 use crate::model::observation::Observation;
@@ -10,8 +9,6 @@ pub async fn perform(session: &Session<'_>, to: Option<K8s>) -> Result<Observati
     let cluster = session.cluster();
     let from = cluster.minor();
     let to = session.versions.after(from, to).map_err(Error::input)?;
-    session.lease.spoil();
-    cluster.upgrade(to, session.programs).await?;
-    barrier::controllers(session.api(), &session.namespace).await?;
+    session.upgrade_cluster(to).await?;
     Ok(Observation { cluster_upgrade: Some((from, to.minor)), ..Observation::default() })
 }

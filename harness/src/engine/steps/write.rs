@@ -54,6 +54,10 @@ impl<'a> Writer<'a> {
         Self { session, dry_run: false, user: None }
     }
 
+    pub fn dry(self, dry_run: bool) -> Self {
+        Self { dry_run, ..self }
+    }
+
     pub async fn send(&self, request: Request) -> Result<Response> {
         self.session.api().send(request.dry_run(self.dry_run).impersonating(self.user.as_deref())).await
     }
@@ -173,7 +177,7 @@ impl<'a> Writer<'a> {
             .then(|| dropped.map(|change| change.path).filter(|path| paths.contains(path)).collect()))
     }
 
-    async fn settle(&self, target: &Target, answer: &Answer) -> Result<()> {
+    pub async fn settle(&self, target: &Target, answer: &Answer) -> Result<()> {
         match answer {
             _ if self.dry_run => return Ok(()),
             Answer::Written(Written { before, stored, .. }) => {

@@ -3,21 +3,22 @@
 use serde_json::Value;
 
 use super::{Written, objects};
+use crate::input::chart;
 use crate::input::fields::Fields;
 use crate::input::node::Node;
 use crate::input::{mask, matrix, source, yaml};
 use crate::model::error::Result;
 use crate::model::object::Json;
-use crate::model::release::{Capabilities, Chart, HelmStep, Verb};
+use crate::model::release::{Capabilities, HelmStep, Verb};
 use crate::model::releases::{NEWEST, OLDEST};
 use crate::model::step::{Action, ApplyMode};
 use crate::model::version::K8s;
 
 /// Each verb with the keys that go with it.
 const VERBS: [(&str, &[&str]); 6] = [
-    ("install", &["values", "set"]),
-    ("upgrade", &["values", "set", "reuse-values"]),
-    ("template", &["values", "set", "capabilities", "mode", "prune"]),
+    ("install", &["values", "set", "stand-in"]),
+    ("upgrade", &["values", "set", "reuse-values", "stand-in"]),
+    ("template", &["values", "set", "capabilities", "mode", "prune", "stand-in"]),
     ("rollback", &[]),
     ("uninstall", &[]),
     ("test", &[]),
@@ -25,7 +26,13 @@ const VERBS: [(&str, &[&str]); 6] = [
 
 pub fn read(step: &Written) -> Result<Action> {
     let node = step.value;
-    let plain = |verb: Verb| HelmStep { verb, release: "release".to_owned(), values: Vec::new(), provider: None };
+    let plain = |verb: Verb| HelmStep {
+        verb,
+        release: "release".to_owned(),
+        values: Vec::new(),
+        provider: None,
+        stand_in: false,
+    };
     if !node.is_map() {
         let verbs = [("rollback", 0), ("uninstall", 1), ("test", 2)];
         return Ok(Action::Helm(plain(
@@ -41,13 +48,13 @@ pub fn read(step: &Written) -> Result<Action> {
         return Err(value.error(format!("`{name}: false` would do nothing")).help("remove the step"));
     }
     let verb = match name {
-        "install" => Verb::Install(chart(value)?),
-        "upgrade" => Verb::Upgrade { chart: chart(value)?, reuse_values: fields.flag("reuse-values")? },
+        "install" => Verb::Install(chart::named(value)?),
+        "upgrade" => Verb::Upgrade { chart: chart::named(value)?, reuse_values: fields.flag("reuse-values")? },
         "template" => {
             let told =
                 [("none", Capabilities::None), ("version", Capabilities::Version), ("cluster", Capabilities::Cluster)];
             Verb::Template {
-                chart: chart(value)?,
+                chart: chart::named(value)?,
                 capabilities: fields.or_default("capabilities", |node| node.choice("capabilities", &told))?,
                 mode: fields.optional("mode", objects::apply_mode)?.unwrap_or(ApplyMode::Client),
                 prune: fields.flag("prune")?,
@@ -61,8 +68,9 @@ pub fn read(step: &Written) -> Result<Action> {
     let mut helm = plain(verb);
     helm.release = fields.optional("release", Node::string)?.unwrap_or(helm.release);
     helm.provider = fields.optional("provider", matrix::provider)?;
+    helm.stand_in = fields.flag("stand-in")?;
     helm.values = fields.each("values", |item| values(item, step))?;
-    helm.values.extend(fields.optional("set", set)?);
+    helm.values.extend(fields.optional("set", chart::set)?);
     Ok(Action::Helm(helm))
 }
 
@@ -76,50 +84,6 @@ fn values(node: &Node, step: &Written) -> Result<Value> {
         Some(other) => Err(other.wrong_type("a map of values")),
         None => Ok(serde_json::json!({})),
     }
-}
-
-/// Keys are dotted paths, with `\.` for a dot within a name. Values keep their types and need no escaping.
-fn set(node: &Node) -> Result<Value> {
-    let mut values = serde_json::json!({});
-    for (key, value) in node.entries()? {
-        if key.text()?.contains('[') {
-            return Err(key.error("`set` cannot reach into a list").help("give the whole list as the value"));
-        }
-        let path: Vec<String> =
-            key.text()?.replace("\\.", "\0").split('.').map(|part| part.replace('\0', ".")).collect();
-        values.set(&path.iter().map(String::as_str).collect::<Vec<_>>(), value.to_json());
-    }
-    Ok(values)
-}
-
-fn chart(node: &Node) -> Result<Chart> {
-    let text = node.text()?;
-    // A colon in the last part starts the version; one further up is a port's.
-    let (name, version) = text
-        .rsplit_once(':')
-        .filter(|(_, version)| !version.contains('/') && !text.contains('@'))
-        .map_or((text, None), |(name, version)| (name, Some(version.to_owned())));
-    if let Some(rest) = text.strip_prefix("git:") {
-        let (reference, path) = rest.split_once(':').unwrap_or((rest, ""));
-        if reference.is_empty() || reference.starts_with('-') {
-            return Err(node.wrong_type("git:REF or git:REF:PATH"));
-        }
-        let within = node.place.source.path.with_file_name("");
-        return Ok(Chart::Git { within, reference: reference.to_owned(), path: path.trim_matches('/').to_owned() });
-    }
-    if text.starts_with("oci://") {
-        return Ok(Chart::Oci { reference: name.to_owned(), version });
-    }
-    if let Some((url, name)) =
-        name.rsplit_once('/').filter(|_| text.starts_with("https://") || text.starts_with("http://"))
-    {
-        return Ok(Chart::Repository { url: url.to_owned(), name: name.to_owned(), version });
-    }
-    let path = node.existing_path()?;
-    if path.is_dir() && !path.join("Chart.yaml").is_file() {
-        return Err(node.error(format!("{} is no chart: it has no Chart.yaml", source::shown(&path))));
-    }
-    Ok(Chart::Path(path))
 }
 
 pub fn same_as(step: &Written) -> Result<Action> {

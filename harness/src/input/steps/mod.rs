@@ -60,7 +60,7 @@ const KINDS: &[Kind] = &[
     Kind { key: "assert", options: &["exact", "count", "for"], read: objects::assert },
     Kind { key: "absent", options: &["exact", "for"], read: objects::absent },
     Kind { key: "run", options: &["stdout"], read: run::read },
-    Kind { key: "serve", options: &[], read: serve::read },
+    Kind { key: "serve", options: &[], read: |step| serve::read(step.value) },
     Kind { key: "metrics", options: &[], read: metrics::read },
     Kind { key: "helm", options: &[], read: helm::read },
     Kind { key: "same-as", options: &["ignore"], read: helm::same_as },
@@ -171,4 +171,17 @@ fn title(kind: &Kind, step: &Written) -> String {
     };
     let options = list(kind.options.iter().filter_map(option));
     if options.is_empty() { title } else { format!("{title} ({options})") }
+}
+
+/// A `serve` outside any scenario, as the gate's settings have it.
+pub fn serve_alone(node: &Node) -> Result<Step> {
+    Ok(Step {
+        title: "serve".to_owned(),
+        place: node.place.clone(),
+        id: None,
+        k8s: Default::default(),
+        timeout: DEFAULT_TIMEOUT,
+        expect: Vec::new(),
+        action: serve::read(node)?,
+    })
 }

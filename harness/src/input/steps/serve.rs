@@ -1,6 +1,6 @@
 //! Reads `serve`.
 
-use super::{Written, run};
+use super::run;
 use crate::input::fields::Fields;
 use crate::input::node::Node;
 use crate::model::error::Result;
@@ -11,8 +11,7 @@ use crate::model::suggest;
 const FORMS: [&str; 4] = ["respond", "command", "image", "stop"];
 const FOR_PROGRAMS: [&str; 4] = ["args", "env", "until", "container"];
 
-pub fn read(step: &Written) -> Result<Action> {
-    let node = step.value;
+pub fn read(node: &Node) -> Result<Action> {
     let fields =
         Fields::new(node, &[&FORMS[..], &FOR_PROGRAMS, &["service", "workload", "secret", "certificate"]].concat())?;
     let server = server(node, &fields)?;

@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::checked;
-use super::program::HelmProgram;
+use crate::engine::helm::{HelmProgram, program};
 use crate::engine::session::Session;
 use crate::engine::steps::{apply, delete};
 use crate::host::command::Output;
@@ -22,12 +21,13 @@ use crate::services::version_proxy;
 pub async fn render(
     session: &Session<'_>,
     helm: &HelmProgram,
+    values: &[std::ffi::OsString],
     release: &str,
     chart: &Path,
     capabilities: Capabilities,
     timeout: Duration,
 ) -> Result<Output> {
-    let mut command = helm.command(["template", "--include-crds", "--skip-tests"]).args(&helm.values);
+    let mut command = helm.command(["template", "--include-crds", "--skip-tests"]).args(values);
     if capabilities != Capabilities::None {
         let server = session.api().version().await?;
         let told =
@@ -40,7 +40,7 @@ pub async fn render(
             resources.iter().flat_map(|r| [r.api_version.clone(), format!("{}/{}", r.api_version, r.kind)]).collect();
         command = command.args(apis.iter().map(|api| format!("--api-versions={api}")));
     }
-    checked(command.args(["--", release]).arg(chart).output(timeout).await?, timeout)
+    program::run(command.args(["--", release]).arg(chart), timeout).await
 }
 
 /// `applied` holds the last render's objects, and afterwards those that are still there.

@@ -1,0 +1,291 @@
+//! `gate`: the release gate for charts, manifests and kustomizations.
+
+use std::path::{Path, PathBuf};
+
+use crate::app::gate::Gate;
+use crate::app::gate::discovery::{self, Found, STANDARD_INPUT};
+use crate::app::gate::target::{Target, Workshop};
+use crate::app::options::{self, Clusters, Execution};
+use crate::app::rounds::{self, Changes, Round};
+use crate::engine::Pool;
+use crate::engine::helm::{HelmProgram, chart};
+use crate::host::fingerprint;
+use crate::host::scratch::Scratch;
+use crate::input::{self, project::Project};
+use crate::model::error::{Error, Result};
+use crate::model::event::{Event, Events};
+use crate::model::finding::{ChartSummary, GateTerms};
+use crate::model::gate::ChartConfig;
+use crate::model::rule::Severity;
+use crate::model::values::{self, Values};
+use crate::model::{glob, list};
+use crate::plan::gate::{self as plan, Candidate};
+use crate::report::Exit;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum FailOn {
+    Error,
+    Warning,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Charts, manifests, kustomizations, folders of charts, or - for standard input [default: the configured charts]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// The release to upgrade from: a folder, a .tgz, a git ref, a repository or an OCI reference
+    #[arg(long, value_name = "PREVIOUS")]
+    from: Option<String>,
+    /// A values file that lies beneath every variant. Repeatable
+    #[arg(short = 'f', long, value_name = "FILE")]
+    values: Vec<PathBuf>,
+    /// A value that lies beneath every variant, written as for Helm. Repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+    /// The namespace to install into [default: a new one]
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// The release's name [default: release]
+    #[arg(long, value_name = "NAME")]
+    release_name: Option<String>,
+    /// Your own objects, applied after the install and after each upgrade and rollback. Repeatable
+    #[arg(long, value_name = "PATH")]
+    samples: Vec<PathBuf>,
+    /// Switches to leave off, with * for any characters. Repeatable
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    skip_switches: Vec<String>,
+    /// The least that fails the gate [default: error]
+    #[arg(long, value_enum)]
+    fail_on: Option<FailOn>,
+    /// Only the charts that have changed since this git ref [default: the target branch in ct.yaml]
+    #[arg(long, value_name = "REF")]
+    since: Option<String>,
+    /// Every chart, whatever the target branch in ct.yaml
+    #[arg(long, conflicts_with = "since")]
+    all: bool,
+    #[command(flatten)]
+    clusters: Clusters,
+    #[command(flatten)]
+    execution: Execution,
+}
+
+pub fn main(arguments: &Arguments) -> Result<Exit> {
+    if arguments.execution.watch && arguments.paths.iter().any(|path| path == STANDARD_INPUT) {
+        return Err(Error::input("standard input cannot be watched").help("name a file, or leave out --watch"));
+    }
+    let project = options::project()?;
+    let choice = arguments.clusters.choice_or_none(&project)?;
+    let found = discovery::find(&project, &arguments.paths)?;
+    let mut watched = vec![project.root.join("matrix.toml")];
+    for (path, _) in &found.paths {
+        watched.extend(if discovery::is_chart(path) {
+            input::chart::with_neighbours(path)?
+        } else {
+            vec![path.clone()]
+        });
+    }
+    watched.extend(arguments.values.iter().chain(&arguments.samples).cloned().chain(project.named_files()));
+    let round = async |pool: &Pool, changes: &Changes, events: &Events| {
+        let project = options::project()?;
+        let choice = if changes.is_first() || arguments.clusters.is_borrowed() {
+            choice.clone()
+        } else {
+            arguments.clusters.choice_or_none(&project)?
+        };
+        arguments.round(&project, &choice, pool, changes, events).await
+    };
+    rounds::run(&arguments.clusters, &arguments.execution, &watched, round)
+}
+
+impl Arguments {
+    async fn round(
+        &self,
+        project: &Project,
+        choice: &crate::plan::Choice,
+        pool: &Pool,
+        changes: &Changes,
+        events: &Events,
+    ) -> Result<Round> {
+        let (mut found, mut round) = (discovery::find(project, &self.paths)?, Round::default());
+        let left_out = self.keep_changed(&mut found, changes, &mut round.notes).await?;
+        let scratch = Scratch::new()?;
+        let mut targets: Vec<Target> = Vec::new();
+        if !found.paths.is_empty() {
+            let helm = HelmProgram::offline(&pool.programs, choice.helm[0], scratch.join("helm")).await?;
+            chart::add_named_repositories(&helm, &found.ct.repositories)
+                .await
+                .iter()
+                .for_each(|error| events.note(error.to_string()));
+            let versions = if choice.versions.is_empty() { plan::own_versions(None) } else { choice.versions.clone() };
+            let workshop = Workshop { helm: &helm, programs: &pool.programs, versions: &versions };
+            for (path, config) in &found.paths {
+                match workshop.prepare(path, self.over(config.clone(), &helm).await?).await? {
+                    Some(target) if targets.iter().any(|other| other.name == target.name) => {
+                        targets.push(Target { name: target.argument.clone(), flags: self.flags(), ..target })
+                    }
+                    Some(target) => targets.push(Target { flags: self.flags(), ..target }),
+                    None => round
+                        .notes
+                        .push(format!("{} is a library chart, which installs nothing", input::source::shown(path))),
+                }
+            }
+        }
+        let candidates: Vec<Candidate> = targets.iter().map(candidate).collect();
+        let mut jobs = plan::jobs(&project.matrix, &candidates, choice);
+        if jobs.is_empty() && !targets.is_empty() {
+            return Err(Error::input(format!("no chart has the profile {}", list(&choice.profiles)))
+                .help("list it under `profiles` in [gate]"));
+        }
+        round.may_be_empty = targets.is_empty() && !left_out.is_empty();
+        let names = jobs.iter().flat_map(|job| {
+            job.subjects
+                .iter()
+                .map(|subject| format!("gate {} {} {subject} {}\n", job.spec.backend, job.spec.k8s, list(subject.helm)))
+        });
+        let id = fingerprint(&names.collect::<String>());
+        let count = |jobs: &[plan::GateJob]| jobs.iter().map(|job| job.subjects.len()).sum();
+        round.total = count(&jobs);
+        self.execution.shard.iter().for_each(|shard| shard.cut(&mut jobs));
+
+        events.emit(Event::Planned { id, jobs: count(&jobs) });
+        events.emit(Event::Terms(self.terms(project, &targets, &left_out)));
+        Gate { pool, execution: &self.execution, root: &project.root, targets: &targets, events }.run(&jobs).await;
+        Ok(round)
+    }
+
+    /// Gives the paths that it takes out.
+    async fn keep_changed(
+        &self,
+        found: &mut Found,
+        changes: &Changes,
+        notes: &mut Vec<String>,
+    ) -> Result<Vec<PathBuf>> {
+        let mut since = self.since.as_deref().map(input::chart::git_reference).transpose()?;
+        if let Some(branch) =
+            found.ct.target_branch.as_ref().filter(|_| since.is_none() && !self.all && self.paths.is_empty())
+        {
+            for reference in [format!("{}/{branch}", found.ct.remote), branch.clone()] {
+                if since.is_none() && discovery::commit(&found.paths[0].0, &reference).await.is_ok() {
+                    since = Some(reference);
+                }
+            }
+            notes.extend(
+                since
+                    .is_none()
+                    .then(|| format!("the target branch `{branch}` is not in this clone, so every chart is checked")),
+            );
+        }
+        let owns_all = |found: &Found| {
+            changes
+                .paths()
+                .all(|changed| found.paths.iter().any(|(path, _)| changed.starts_with(discovery::real(path))))
+        };
+        let (is_selective, mut left_out) = (!changes.is_first() && owns_all(found), Vec::new());
+        for (path, config) in std::mem::take(&mut found.paths) {
+            let folders = if is_selective && discovery::is_chart(&path) {
+                input::chart::with_neighbours(&path)?
+            } else {
+                vec![path.clone()]
+            };
+            let is_wanted = match &since {
+                _ if is_selective => folders.iter().any(|folder| changes.touch(folder)),
+                Some(since) if path.exists() => discovery::has_changed(&path, since).await?,
+                _ => true,
+            };
+            if is_wanted { found.paths.push((path, config)) } else { left_out.push(path) }
+        }
+        if let Some(since) = since.filter(|_| !left_out.is_empty()) {
+            let names = list(left_out.iter().map(|path| input::source::shown(path)));
+            notes.push(if found.paths.is_empty() {
+                format!("no chart changed since {since}")
+            } else {
+                format!("unchanged since {since}: {names}")
+            });
+        }
+        Ok(left_out)
+    }
+
+    /// The flags, laid over a chart's settings.
+    async fn over(&self, mut config: ChartConfig, helm: &HelmProgram) -> Result<ChartConfig> {
+        for file in &self.values {
+            config.values = config.values.under(&input::chart::values_file(file)?.into());
+        }
+        let set = Values {
+            files: Vec::new(),
+            assignments: self.set.iter().flat_map(|text| values::assignments(text)).collect(),
+        };
+        config.values = config.values.under(&set);
+        config.from =
+            self.from.as_deref().map(|text| input::chart::previous(text, Path::new("."))).transpose()?.or(config.from);
+        config.namespace = self.namespace.clone().or(config.namespace);
+        config.release_name = self.release_name.clone().or(config.release_name);
+        config.skip_switches.extend(self.skip_switches.iter().cloned());
+        if !self.samples.is_empty() {
+            let read = self.samples.iter().map(|path| input::rendered::samples_at(path)).collect::<Result<Vec<_>>>()?;
+            config.samples = read.concat();
+        }
+        if let Some(name) = config.namespace.as_deref().filter(|name| !crate::model::object::is_namespace_name(name)) {
+            return Err(Error::input(format!("`{name}` cannot name a namespace"))
+                .help("use up to 63 small letters, digits and `-`"));
+        }
+        if !set.assignments.is_empty() || config.release_name.is_some() {
+            chart::check_arguments(helm, config.release_name.as_deref().unwrap_or("release"), &set).await?;
+        }
+        Ok(config)
+    }
+
+    fn flags(&self) -> Vec<String> {
+        let paths = |flag: &'static str, paths: &[PathBuf]| {
+            paths.iter().map(|path| (flag, Some(path.display().to_string()))).collect::<Vec<_>>()
+        };
+        let single = [
+            ("--from", self.from.clone()),
+            ("--namespace", self.namespace.clone()),
+            ("--release-name", self.release_name.clone()),
+        ];
+        let all = single.into_iter().chain(paths("--values", &self.values)).chain(paths("--samples", &self.samples));
+        all.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+    }
+
+    fn terms(&self, project: &Project, targets: &[Target], left_out: &[PathBuf]) -> GateTerms {
+        let gate = &project.matrix.gate;
+        let everything = discovery::find(project, &[]).map(|found| found.paths).unwrap_or_default();
+        let others =
+            everything.iter().map(|(path, _)| path).chain(left_out).filter_map(|path| input::chart::name_of(path));
+        let others: Vec<String> = others.filter(|name| targets.iter().all(|target| target.name != *name)).collect();
+        let summary = |target: &Target| ChartSummary {
+            name: target.name.clone(),
+            folder: target.folder.clone(),
+            is_chart: target.chart().is_some(),
+            kube_version: candidate(target).kube_version.map(str::to_owned),
+            ..ChartSummary::default()
+        };
+        GateTerms {
+            fail_on: self.fail_on.map_or(gate.fail_on, |least| {
+                if let FailOn::Warning = least { Severity::Warning } else { Severity::Error }
+            }),
+            // A waiver may well be in use for a chart that this run leaves out.
+            waivers: gate
+                .waivers
+                .iter()
+                .cloned()
+                .map(|mut waiver| {
+                    waiver.may_be_used_elsewhere =
+                        others.iter().any(|name| waiver.chart.as_ref().is_none_or(|pattern| glob(pattern, name)));
+                    waiver
+                })
+                .collect(),
+            charts: targets.iter().map(summary).collect(),
+        }
+    }
+}
+
+fn candidate(target: &Target) -> Candidate<'_> {
+    let kube_version = target.chart().and_then(|chart| chart.files.kube_version.as_deref());
+    Candidate {
+        name: &target.name,
+        is_chart: target.chart().is_some(),
+        kube_version,
+        profiles: &target.config.profiles,
+    }
+}

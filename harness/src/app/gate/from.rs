@@ -1,0 +1,189 @@
+//! The upgrade from the previous release, and the way back.
+
+use serde_json::Value;
+
+use super::bench::{Bench, only_under};
+use super::cycle::{Cycle, Ran};
+use super::target::ReadyChart;
+use super::variants::{Tried, Variant};
+use crate::judge::gate::{Fault, Origin, releases, upgrades};
+use crate::model::error::Result;
+use crate::model::evidence::Stored;
+use crate::model::rendered::Render;
+use crate::model::rule::{Rule, Severity};
+
+/// A release's objects, and those that an operator has made from the samples.
+pub struct State {
+    release: Vec<Stored>,
+    operators: Vec<Value>,
+}
+
+impl Cycle<'_> {
+    pub async fn state(&self) -> Result<State> {
+        let (session, target) = (self.bench.session, self.bench.target);
+        if !target.chart().is_some_and(|chart| matches!(chart.previous, Some(Ok(_)))) {
+            return Ok(State { release: Vec::new(), operators: Vec::new() });
+        }
+        let has_operator = (self.is_real || !target.config.serve.is_empty())
+            && !target.config.samples.is_empty()
+            && self.tried.variant.origin <= Origin::Ci;
+        let operators = if has_operator { session.made_from(&target.config.samples).await? } else { Vec::new() };
+        let release = session.release_objects(target.release()).await?;
+        self.bench.ledger.learn(release.iter().map(|object| &object.sent).chain(&operators));
+        Ok(State { release, operators })
+    }
+
+    pub async fn upgrade_from_previous(&mut self, fresh: &State) -> Result<()> {
+        let (bench, values) = (self.bench, &self.tried.variant.values);
+        let Some(Ok((previous, files))) = bench.target.chart().and_then(|chart| chart.previous.as_ref()) else {
+            return Ok(());
+        };
+        // The previous release's own faults are not this one's.
+        let known = self.faults.len();
+        let mut ran = self.install(previous, values).await?;
+        for (_, own) in files.ci.iter().filter(|_| self.tried.variant.is_base) {
+            if matches!(&ran, Ran::Refused(error) if error.contains("execution error")) {
+                ran = self.install(previous, &own.under(values)).await?;
+            }
+        }
+        self.faults.truncate(known);
+        if let Ran::Refused(error) = ran {
+            let cause = releases::failed(Rule::UpgradeFailed, &error).finding.message;
+            self.faults.push(Fault::not_checked(format!(
+                "the upgrade was not tried, since {} does not install with these values: {cause}",
+                files.version
+            )));
+            return Ok(());
+        }
+        let old = self.await_release().await?;
+        let uses_samples = self.tried.variant.origin <= Origin::Ci;
+        let refused_before = if uses_samples { bench.use_release(Rule::Rejected).await? } else { Vec::new() };
+        let held = self.hold_counts(&old.iter().collect::<Vec<_>>()).await?;
+        let made_before = self.state().await?.operators;
+        let data = bench.session.data_since(&bench.checkpoint).await?;
+
+        if self.upgrade(Rule::UpgradeFailed, &self.chart.clone(), held).await? {
+            self.await_release().await?;
+            let kept = bench.session.data_since(&bench.checkpoint).await?;
+            let lost = upgrades::lost_data(&data, &kept);
+            let used = if uses_samples && lost.is_empty() {
+                bench.use_release(Rule::UpgradeFailed).await?
+            } else {
+                Vec::new()
+            };
+            // With its CRD left as it was, a sample for the new one cannot do better than before.
+            let is_stale = |fault: &Fault| {
+                !bench.crds.is_empty()
+                    && refused_before.iter().any(|before| before.finding.object == fault.finding.object)
+            };
+            self.faults.extend(lost.into_iter().chain(
+                used.into_iter().map(|fault| if is_stale(&fault) { fault.at_most(Severity::Warning) } else { fault }),
+            ));
+            let upgraded = self.state().await?;
+            if !made_before.is_empty() {
+                self.faults.extend(upgrades::lost_data(&data, &bench.session.data_since(&bench.checkpoint).await?));
+            }
+            self.faults.extend(upgrades::differences(&self.objects, &fresh.release, &upgraded.release));
+            self.faults.extend(upgrades::operators_differences(&fresh.operators, &upgraded.operators));
+            self.roll_back(uses_samples, &refused_before).await?;
+        }
+        self.faults.extend(bench.stop_programs().await?);
+        Ok(())
+    }
+
+    /// Waits until the installed release's webhooks can answer, and gives its objects.
+    async fn await_release(&self) -> Result<Vec<Value>> {
+        let session = self.bench.session;
+        let objects: Vec<Value> =
+            session.release_objects(self.bench.target.release()).await?.into_iter().map(|object| object.sent).collect();
+        self.bench.ledger.learn(&objects);
+        session.podless(&objects).await?;
+        if self.is_real {
+            session.unready(&objects).await?;
+        }
+        if let Some(stand_ins) = &self.stand_ins {
+            stand_ins.settle(&objects).await?;
+        }
+        Ok(objects)
+    }
+
+    async fn roll_back(&mut self, uses_samples: bool, refused_before: &[Fault]) -> Result<()> {
+        let mut ran = self.helm_does(self.with_release(self.helm.applying("rollback")).arg("1")).await?;
+        if matches!(&ran, Ran::Refused(error) if crate::judge::gate::scaling::is_about_replicas(error)) {
+            ran = self
+                .helm_does(self.with_release(self.helm.applying("rollback").arg("--force-conflicts")).arg("1"))
+                .await?;
+        }
+        match ran {
+            Ran::Refused(error) => self.faults.push(releases::failed(Rule::RollbackFailed, &error)),
+            Ran::Well if uses_samples => {
+                self.await_release().await?;
+                let is_new =
+                    |fault: &Fault| refused_before.iter().all(|before| before.finding.object != fault.finding.object);
+                self.faults.extend(self.bench.use_release(Rule::RollbackFailed).await?.into_iter().filter(is_new));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Bench<'a> {
+    /// `crd-not-upgraded` and `old-values-fail`, or the note that there is nothing to upgrade from.
+    pub async fn check_old_values(&'a self, chart: &ReadyChart, base: &'a Tried) -> Result<()> {
+        let (previous, files) = match &chart.previous {
+            Some(Ok(previous)) => previous,
+            Some(Err(cause)) => {
+                self.ledger.add(
+                    [Fault::not_checked(format!("there is no earlier release to upgrade from: {cause}"))],
+                    &base.variant,
+                    &Render::new(),
+                );
+                return Ok(());
+            }
+            None => return Ok(()),
+        };
+        if !self.crds.is_empty() {
+            let old = self.renderer()?.crds_of(self.renderer_helm(), previous).await?;
+            self.ledger.add(upgrades::stale_definitions(&old, &self.crds), &base.variant, &base.render);
+        }
+        let Some(helm) = self.helms.last() else { return Ok(()) };
+        let is_gone = |(_, old): &&(String, crate::model::values::Values)| {
+            chart.files.ci.iter().all(|(_, new)| new.files[0].content != old.files[0].content)
+        };
+        let own =
+            files.ci.iter().filter(is_gone).map(|(name, old)| {
+                (format!("{name} of {}", files.version), self.target.config.values.under(old), false)
+            });
+        for (name, values, reuses) in own.chain([("--reuse-values".to_owned(), base.variant.values.clone(), true)]) {
+            let Some(mut cycle) = Cycle::new(self, helm, base).await?.filter(|cycle| !cycle.is_cut_down()) else {
+                continue;
+            };
+            cycle.runs_hooks = false;
+            if !matches!(cycle.install(previous, &values).await?, Ran::Well) {
+                continue;
+            }
+            cycle.await_release().await?;
+            let (upgrade, given) = if reuses {
+                (helm.applying("upgrade").arg("--reuse-values"), Default::default())
+            } else {
+                (helm.applying("upgrade"), values)
+            };
+            let Ran::Refused(error) = cycle.helm_does(cycle.with_chart(upgrade, &chart.current, &given)?).await? else {
+                continue;
+            };
+            let fault = only_under(helm, releases::failed(Rule::UpgradeFailed, &error));
+            if !self.ledger.knows(&fault, &base.variant) && !crate::judge::gate::scaling::is_about_replicas(&error) {
+                let fix = "go on accepting the old values, and give each new one a default in the template too";
+                let mut variant = Variant::clone(&base.variant);
+                (variant.name, variant.is_base) = (name.clone(), false);
+                self.ledger.add(
+                    [fault.under(Rule::OldValuesFail, &format!("with {name}")).fix(fix)],
+                    &variant,
+                    &base.render,
+                );
+            }
+        }
+        Ok(())
+    }
+}

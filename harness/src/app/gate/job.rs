@@ -1,0 +1,240 @@
+//! The order of one job's work: first all that needs no install, then the life cycles.
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
+
+use super::bench::Bench;
+use super::ledger::Ledger;
+use super::target::{Content, ReadyChart};
+use super::variants::{Tried, Variant};
+use super::{Ending, Gate};
+use crate::engine::helm::{HelmProgram, Renderer};
+use crate::engine::{Session, StandIns};
+use crate::judge::gate::{Fault, Origin, rendering};
+use crate::model::Locked;
+use crate::model::error::{Error, Result};
+use crate::model::gate::Prerequisite;
+use crate::model::object::Json;
+use crate::model::observation::Answer;
+use crate::model::release::Chart;
+use crate::model::rendered::{Noise, Render, RenderCause};
+use crate::model::step::ApplyMode;
+use crate::plan::gate::{GateJob, excluded_by};
+
+pub(super) async fn examine<'a>(
+    gate: &Gate<'a>,
+    session: &'a Session<'a>,
+    job: &'a GateJob,
+    ledger: &'a Ledger<'a>,
+) -> Result<Ending> {
+    let (target, cluster) = (&gate.targets[job.chart], session.cluster());
+    if target.config.namespace.is_none() {
+        ledger.hide_namespace(&session.namespace);
+    }
+    let mut helms = Vec::new();
+    for helm in job.helms() {
+        helms.push(HelmProgram::new(session, helm, job.provider.clone()).await?);
+    }
+    let groups = session.built_in_groups().await?;
+    ledger.edit(|record| record.groups = groups.iter().filter(|group| group.contains('.')).cloned().collect());
+    let may_reach_beyond = cluster.is_ours() || gate.execution.allow_cluster_wide;
+    if cluster.is_ours() {
+        install_prerequisites(session, &target.config.prerequisites).await?;
+    }
+    let mut bench = Bench {
+        renderer: target
+            .chart()
+            .zip(helms.first())
+            .map(|(chart, helm)| Renderer::new(helm, &chart.current))
+            .transpose()?,
+        checkpoint: session.checkpoint().await?,
+        has_real_nodes: cluster.runs_containers().await?,
+        session,
+        job,
+        target,
+        ledger,
+        helms,
+        groups,
+        may_reach_beyond,
+        noise: Default::default(),
+        crds: Render::new(),
+        all_crds: Render::new(),
+        memory: Default::default(),
+    };
+    match &target.content {
+        Content::Chart(chart) => bench.examine_chart(chart).await,
+        Content::Manifests { objects, previous } => {
+            bench.examine_manifests(objects, previous.as_ref()).await.map(|()| Ending::Examined)
+        }
+    }
+}
+
+async fn install_prerequisites(session: &Session<'_>, prerequisites: &[Prerequisite]) -> Result<()> {
+    let stand_ins = if prerequisites.is_empty() { None } else { StandIns::start(session).ok() };
+    for (index, prerequisite) in prerequisites.iter().enumerate() {
+        match prerequisite {
+            Prerequisite::Objects(objects) => {
+                for object in objects {
+                    session
+                        .provide_namespace(
+                            Some(object.namespace())
+                                .filter(|name| !name.is_empty() && object["kind"] != "Namespace")
+                                .unwrap_or("default"),
+                        )
+                        .await?;
+                    let cause = match session.write(object, ApplyMode::Server, true).await?.answer {
+                        Answer::Refused(refusal) => refusal.message,
+                        Answer::NotServed => format!("{} is not served", object.text("/apiVersion")),
+                        _ => continue,
+                    };
+                    return Err(Error::environment(format!(
+                        "cannot install the prerequisite {}: {cause}",
+                        object.label()
+                    )));
+                }
+            }
+            Prerequisite::Chart { chart: Chart::Path(chart), namespace, values } => {
+                let namespace = namespace.as_deref().unwrap_or(&session.namespace);
+                session.provide_namespace(namespace).await?;
+                let helm = HelmProgram::new(session, crate::model::version::Helm::Major(3), None)
+                    .await?
+                    .in_namespace(namespace);
+                let install =
+                    helm.command(["install", &format!("prerequisite-{}", index + 1)]).args(helm.values(values)?);
+                install.arg(chart).read(Duration::from_mins(10)).await?;
+            }
+            Prerequisite::Chart { .. } => return Err(Error::environment("a prerequisite was not fetched")),
+        }
+    }
+    drop(stand_ins);
+    Ok(())
+}
+
+impl Bench<'_> {
+    async fn examine_chart(&mut self, chart: &ReadyChart) -> Result<Ending> {
+        let renders_offline = self.find_crds(chart).await?;
+        // The prerequisites' webhooks are asked about dry runs too.
+        let stand_ins = if self.target.config.prerequisites.is_empty() { None } else { self.stand_ins() };
+        self.supply(&self.crds, &self.crds).await?;
+        let base = match self.find_base(chart, renders_offline).await? {
+            Ok(base) => base,
+            Err(ending) => return Ok(ending),
+        };
+        let again = self.render(self.renderer_helm(), &base.variant.values).await?;
+        self.noise = Noise::between(&base.render, again.as_ref().unwrap_or(&base.render)).into();
+        let listed = self
+            .try_all(self.listed_variants().into_iter().filter(|variant| variant.name != base.variant.name).collect())
+            .await?;
+        let switches = self.try_switches(&base).await?;
+        let all: Vec<&Tried> = [&base].into_iter().chain(&listed).chain(&switches).collect();
+        for tried in &all {
+            self.ledger.add(self.vet_variant(tried).await?, &tried.variant, &tried.render);
+        }
+        self.take_stock(chart, &base, &all);
+        let mixtures = self.mix(&base, &switches).await?;
+        let whole: Vec<&Tried> =
+            [&base].into_iter().chain(&listed).chain(mixtures.iter().map(|mixture| &mixture.tried)).collect();
+        let at_providers = self.check_portability(chart, &whole, &switches).await?;
+        drop(stand_ins);
+        self.keep_namespaces(&all).await?;
+
+        let mut installed = HashSet::new();
+        for tried in
+            [&base].into_iter().chain(&listed).filter(|tried| installed.insert(self.noise().digests(&tried.render)))
+        {
+            let faults = self.life_cycles(tried).await?;
+            self.ledger.add(faults, &tried.variant, &tried.render);
+        }
+        self.check_old_values(chart, &base).await?;
+        for mixture in mixtures {
+            self.explore(&base, mixture).await?;
+        }
+        self.install_at_providers(at_providers).await?;
+        self.check_stranding(chart, &all).await?;
+        Ok(Ending::Examined)
+    }
+
+    /// Tells whether the defaults render with no cluster, which shows those of `crds/` that they install.
+    async fn find_crds(&mut self, chart: &ReadyChart) -> Result<bool> {
+        let (renderer, helm) = (self.renderer()?, self.renderer_helm());
+        let offline = renderer.offline(helm, self.target.release(), &self.target.config.values).await?.ok();
+        let renders_offline = offline.is_some();
+        let installed = offline
+            .map(|render| render.into_iter().filter(|rendered| rendered.is_in_crds_folder()).collect::<Render>());
+        let all = if chart.has_dependencies() || !renders_offline {
+            Some(renderer.crds_of(helm, &chart.current).await?)
+        } else {
+            None
+        };
+        self.crds = installed.or_else(|| all.clone()).unwrap_or_default();
+        self.all_crds = all.unwrap_or_else(|| self.crds.clone());
+        Ok(renders_offline)
+    }
+
+    /// The defaults, or where the chart refuses those on purpose, the first listed values that it takes.
+    async fn find_base(&self, chart: &ReadyChart, renders_offline: bool) -> Result<Result<Tried, Ending>> {
+        let (defaults, helm) = (Variant::defaults(&self.target.config.values), self.renderer_helm());
+        let failure = match self.render(helm, &defaults.values).await? {
+            Ok(render) => return Ok(Ok(Tried { variant: defaults, render })),
+            Err(failure) => failure,
+        };
+        let mut fault = rendering::failed(&failure, Origin::Given);
+        if helm.provider.is_some()
+            && self.render(&HelmProgram::new(self.session, helm.wanted, None).await?, &defaults.values).await?.is_ok()
+        {
+            fault = super::portability::at_provider(helm, fault);
+        } else if failure.cause == RenderCause::KubeVersion {
+            return Ok(Err(Ending::Excluded(excluded_by(chart.files.kube_version.as_deref().unwrap_or_default()))));
+        } else if failure.cause == RenderCause::OnPurpose {
+            for mut variant in self.listed_variants() {
+                if let Ok(render) = self.render(helm, &variant.values).await? {
+                    variant.is_base = true;
+                    let note = Fault::not_checked(format!(
+                        "the defaults ask for values, so {} stands in for them: {}",
+                        variant.name, failure.message
+                    ));
+                    self.ledger.add([note], &defaults, &render);
+                    return Ok(Ok(Tried { variant, render }));
+                }
+            }
+            // Values that do elsewhere are refused for this version's sake.
+            self.ledger.edit(|record| record.asks_for_values = (!renders_offline).then(|| failure.message.clone()));
+        }
+
+        self.ledger.add([fault], &defaults, &Render::new());
+        Ok(Err(Ending::Examined))
+    }
+
+    /// Notes which objects only some values give, and which templates none did.
+    fn take_stock(&self, chart: &ReadyChart, base: &Tried, all: &[&Tried]) {
+        let objects = || all.iter().flat_map(|tried| &tried.render);
+        let in_base: HashSet<String> = base.render.iter().map(|rendered| rendered.label()).collect();
+        self.memory.locked().optional =
+            objects().map(|rendered| rendered.label()).filter(|label| !in_base.contains(label)).collect();
+        let used: HashSet<&str> = objects().map(|rendered| rendered.file.as_str()).collect();
+        let gives_objects = |file: &&String| {
+            file.rsplit('/').next().is_some_and(|name| !name.starts_with(['_', '.']) && name != "NOTES.txt")
+        };
+        let unused: BTreeSet<String> = chart
+            .files
+            .templates
+            .keys()
+            .filter(gives_objects)
+            .filter(|file| !used.contains(file.as_str()))
+            .cloned()
+            .collect();
+        self.ledger.edit(|record| record.unrendered = Some(unused));
+    }
+
+    /// Removing a namespace takes seconds, so those that no values make are kept from one install to the next.
+    async fn keep_namespaces(&mut self, all: &[&Tried]) -> Result<()> {
+        let objects: Render = all.iter().flat_map(|tried| &tried.render).cloned().collect();
+        let usual = ["", "default", "kube-system", "kube-public", &self.session.namespace];
+        if objects.iter().any(|rendered| !usual.contains(&rendered.object.namespace())) {
+            self.clean_slate().await?;
+            self.provide_namespaces(&objects, &objects).await?;
+            self.session.move_checkpoint(&mut self.checkpoint).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! Plain manifests and kustomizations, under the rules that need no Helm.
+
+use serde_json::Value;
+
+use super::bench::Bench;
+use super::variants::Variant;
+use crate::judge::gate::{Fault, releases};
+use crate::model::caller::Caller;
+use crate::model::error::Result;
+use crate::model::observation::Answer;
+use crate::model::rendered::{CRD, Render, Rendered, pod_template};
+use crate::model::rule::Rule;
+use crate::model::step::ApplyMode;
+
+impl Bench<'_> {
+    pub async fn examine_manifests(&self, render: &Render, previous: Option<&Render>) -> Result<()> {
+        let variant = Variant::defaults(&Default::default());
+        self.ledger.learn(render.iter().chain(previous.into_iter().flatten()).map(|rendered| &rendered.object));
+        let stand_ins = self.stand_ins();
+        self.ledger.add(self.vet(render).await?, &variant, render);
+        let mut accepted = Render::new();
+        for rendered in render.iter().filter(|rendered| !self.is_refused(rendered, None) && !rendered.is_test()) {
+            accepted.extend(self.may_create(rendered).await?.then(|| rendered.clone()));
+        }
+        let kinds = self.foreign_kinds(&accepted).await?;
+        self.make_room(&accepted, &kinds).await?;
+        let mut faults = self.apply_all(&accepted, Rule::Rejected).await?;
+        let objects: Vec<&Value> = accepted.iter().map(|rendered| &rendered.object).collect();
+        faults.extend(self.look(&accepted, &objects, stand_ins.as_ref(), false).await?.0);
+        faults.extend(self.use_release(Rule::Rejected).await?);
+        faults.retain(|fault| {
+            !render
+                .iter()
+                .any(|missing| self.is_refused(missing, None) && super::cycle::follows_from(fault, &missing.object))
+        });
+        match previous.filter(|_| self.may_reach_beyond) {
+            Some(previous) => {
+                self.make_room(previous, &(&kinds | &self.foreign_kinds(previous).await?)).await?;
+                let refused = self.apply_all(previous, Rule::Rejected).await?;
+                faults.extend(self.apply_all(&accepted, Rule::UpgradeFailed).await?);
+                let is_new = |fault: &Fault| refused.iter().all(|before| before.finding.object != fault.finding.object);
+                faults.extend(self.apply_all(previous, Rule::RollbackFailed).await?.into_iter().filter(is_new));
+            }
+            None if self.target.config.from.is_some() => {
+                faults.push(Fault::not_checked("no earlier state was there to upgrade from"))
+            }
+            None => {}
+        }
+        self.ledger.add(faults.into_iter().chain(self.stop_programs().await?), &variant, render);
+        Ok(())
+    }
+
+    /// In an order that works, since a GitOps tool or a second `kubectl apply` finds one too.
+    async fn apply_all(&self, objects: &Render, rule: Rule) -> Result<Vec<Fault>> {
+        let turn = |rendered: &Rendered| match rendered.kind() {
+            "Namespace" => 0,
+            CRD => 1,
+            _ if !Caller::all_in(&rendered.object).is_empty() => 4,
+            _ if rendered.kind() == "Pod" || pod_template(&rendered.object).is_some() => 3,
+            _ => 2,
+        };
+        let (mut objects, mut faults) = (objects.clone(), Vec::new());
+        objects.sort_by_key(|rendered| turn(rendered));
+        for rendered in objects {
+            // A client-side apply keeps a copy of the object in an annotation, which has no room for a large one.
+            let mode = match rendered.identity().2 {
+                "" => ApplyMode::Create,
+                _ if rendered.object.to_string().len() > 200_000 => ApplyMode::Server,
+                _ => ApplyMode::Client,
+            };
+            if let Answer::Refused(refusal) = self.session.write(&rendered.object, mode, true).await?.answer {
+                faults.push(releases::failed(rule, &refusal.message).about(rendered.label()));
+            }
+        }
+        Ok(faults)
+    }
+}

@@ -1,0 +1,126 @@
+//! Drives the gate: finds the charts, plans their jobs, and examines each on a cluster of the pool.
+
+mod bench;
+mod cycle;
+pub mod discovery;
+mod from;
+mod job;
+mod ledger;
+mod look;
+mod manifests;
+mod mixtures;
+mod portability;
+mod stranded;
+pub mod target;
+mod trials;
+mod variants;
+
+use std::path::Path;
+use std::time::Instant;
+
+use futures_util::{StreamExt, stream};
+
+use self::ledger::Ledger;
+use self::target::Target;
+use super::driver::{by_cluster, fail_to_find_out};
+use super::options::Execution;
+use crate::engine::{Access, Pool, Session};
+use crate::model::error::{Blame, Result};
+use crate::model::event::{Event, Events};
+use crate::model::outcome::{JobResult, Outcome};
+use crate::model::rule::Severity;
+use crate::plan::gate::GateJob;
+
+pub struct Gate<'a> {
+    pub pool: &'a Pool,
+    pub execution: &'a Execution,
+    /// Where served programs start.
+    pub root: &'a Path,
+    pub targets: &'a [Target],
+    pub events: &'a Events,
+}
+
+/// How a job ended that met no error.
+enum Ending {
+    Examined,
+    /// Helm found that the chart's `kubeVersion` leaves this patch out.
+    Excluded(String),
+}
+
+impl Gate<'_> {
+    pub async fn run(&self, jobs: &[GateJob]) {
+        let run_group = async |jobs: Vec<&GateJob>| {
+            for job in &jobs {
+                self.run_job(job)
+                    .await
+                    .into_iter()
+                    .for_each(|result| self.events.emit(Event::Finished(Box::new(result))));
+            }
+            if !self.execution.watch {
+                self.pool.retire(&jobs[0].spec).await;
+            }
+        };
+        stream::iter(by_cluster(jobs, |job| &job.spec))
+            .for_each_concurrent(self.execution.clusters_at_once(), run_group)
+            .await;
+    }
+
+    async fn run_job(&self, job: &GateJob) -> Vec<JobResult> {
+        let (start, target) = (Instant::now(), &self.targets[job.chart]);
+        let mut result = JobResult::new(job.subjects[0].clone(), &job.spec);
+        let ledger = Ledger::new(target, job);
+        let ending = match &job.out_of_range {
+            Some(reason) => Ok(Ending::Excluded(reason.clone())),
+            None => self.attempt(job, &ledger, &mut result).await,
+        };
+        match &ending {
+            Ok(Ending::Examined) => {}
+            Ok(Ending::Excluded(reason)) => {
+                self.execution.skip(&mut result, reason);
+                result.out_of_range = result.outcome == Outcome::Skipped;
+            }
+            Err(error)
+                if job.is_optional
+                    && result.server.is_none()
+                    && [Blame::Unavailable, Blame::NotOffered].contains(&error.blame()) =>
+            {
+                self.execution.skip(&mut result, &format!("the gate chose this version, and {}", error.message()));
+            }
+            Err(error) => fail_to_find_out(&mut result, &ledger.mask(&error.to_string())),
+        }
+        result.duration_ms = start.elapsed().as_millis() as u64 / job.subjects.len() as u64;
+        let has_record = result.server.is_some() && !matches!(ending, Ok(Ending::Excluded(_)));
+        let for_helm = |subject: &crate::model::outcome::Subject| JobResult {
+            subject: subject.clone(),
+            gate: has_record.then(|| ledger.record(subject.helm)),
+            ..result.clone()
+        };
+        job.subjects.iter().map(for_helm).collect()
+    }
+
+    async fn attempt(&self, job: &GateJob, ledger: &Ledger<'_>, result: &mut JobResult) -> Result<Ending> {
+        let target = &self.targets[job.chart];
+        let lease = self.pool.lease(&job.spec, &Access::Exclusive("installs a chart".to_owned())).await?;
+        let cluster = lease.cluster();
+        result.server = Some(cluster.server.clone());
+        let _task = self.events.task(format!("checking {} on {}", target.name, job.spec.k8s));
+        if !cluster.runs_containers().await? {
+            result.notes.push("no image was run; `--backend kind` runs them".to_owned());
+        }
+        let examine = async {
+            let session =
+                Session::bare(&lease, &self.pool.programs, self.root, target.config.namespace.as_deref()).await?;
+            let ending = job::examine(self, &session, job, ledger).await;
+            if self.execution.keep && (ending.is_err() || ledger.worst() == Some(Severity::Error)) {
+                lease.keep_for(format!("{}, in the namespace {}", target.name, session.namespace));
+                return ending;
+            }
+            let closed = session.close().await;
+            ending.and_then(|ending| closed.map(|()| ending))
+        };
+        match cluster.watching(examine).await {
+            Err(error) => Err(error.evidence(cluster.plane.export_logs().await.unwrap_or_default())),
+            ending => ending,
+        }
+    }
+}

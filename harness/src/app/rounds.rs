@@ -1,0 +1,147 @@
+//! Runs a command's work and reports it: once, or under `--watch` again after each change, on warm clusters.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime};
+
+use super::options::{Clusters, Execution};
+use super::output;
+use crate::cluster::leftovers;
+use crate::engine::Pool;
+use crate::model::Locked;
+use crate::model::error::Result;
+use crate::model::event::{Event, Events};
+use crate::programs::Cache;
+use crate::report::{Exit, Report, style};
+
+/// What a round adds to its report, beside the events.
+#[derive(Default)]
+pub struct Round {
+    /// The jobs of the whole plan, in all its shards.
+    pub total: usize,
+    pub notes: Vec<String>,
+    /// Nothing to do is no failure, as when no chart has changed.
+    pub may_be_empty: bool,
+    pub orphans: Vec<String>,
+}
+
+/// The files that changed since the last round. None before the first.
+pub struct Changes(Option<BTreeSet<PathBuf>>);
+
+impl Changes {
+    pub fn is_first(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.iter().flatten()
+    }
+
+    pub fn touch(&self, folder: &Path) -> bool {
+        let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        self.paths().any(|path| path.starts_with(&folder))
+    }
+}
+
+pub fn run(
+    clusters: &Clusters,
+    execution: &Execution,
+    watched: &[PathBuf],
+    round: impl AsyncFn(&Pool, &Changes, &Events) -> Result<Round>,
+) -> Result<Exit> {
+    output::check(&execution.report)?;
+    let report = Arc::new(Mutex::new(Report::new()));
+    let (mut exit, shared) = (Exit::Held, report.clone());
+    let publish = |round: Round| {
+        let mut report = std::mem::replace(&mut *report.locked(), Report::new());
+        (report.plan.shard, report.plan.total) = (execution.shard, round.total);
+        (report.notes, report.may_be_empty, report.orphans) = (round.notes, round.may_be_empty, round.orphans);
+        report.conclude();
+        output::publish(&report, &execution.report).map(|()| report.exit())
+    };
+    let mut last = None;
+    let attended = super::attend_with(
+        move |event| shared.locked().take(event),
+        async |events| {
+            let pool = new_pool(clusters, execution, &events).await?;
+            if !execution.watch {
+                last = Some(round(&pool, &Changes(None), &events).await?);
+                return Ok(());
+            }
+            let ignored: Vec<PathBuf> =
+                execution.report.iter().filter_map(|destination| std::path::absolute(&destination.path).ok()).collect();
+            let (mut stamps, mut changes) = (stamps_of(watched, &ignored), Changes(None));
+            loop {
+                let ended = round(&pool, &changes, &events).await;
+                events.emit(Event::Paused);
+                // A file in the middle of an edit is no reason to give up the clusters, nor to forget what else changed.
+                let is_done =
+                    ended.and_then(publish).inspect_err(|error| style::print_to_stderr(error.render(true))).is_ok();
+                style::print_to_stderr("watching for changes; Ctrl-C ends this");
+                let changed = next_change(watched, &ignored, &mut stamps).await;
+                changes = Changes(if is_done { Some(changed) } else { changes.0.map(|earlier| &earlier | &changed) });
+            }
+        },
+    )?;
+    if clusters.is_borrowed() && !execution.keep && !leftovers::find(&Cache::locate()?, false).is_empty() {
+        style::print_to_stderr("not all that was made could be removed; `kubecompat clean` tries again and says why");
+    }
+    if !execution.watch {
+        exit = publish(last.unwrap_or_default())?;
+    }
+    Ok(attended.exit(exit))
+}
+
+/// First removes what killed runs have left.
+pub async fn new_pool(clusters: &Clusters, execution: &Execution, events: &Events) -> Result<Pool> {
+    let programs = clusters.sources.programs(events)?;
+    if let Err(error) = leftovers::sweep(programs.cache(), false).await {
+        events.note(format!("what an earlier run left is still there: {error}"));
+    }
+    Ok(Pool::new(programs, execution.clusters_at_once(), events.clone()))
+}
+
+type Stamps = BTreeMap<PathBuf, (Option<SystemTime>, u64)>;
+
+/// Looking is the same on every file system, mounted ones too, and needs none of the inotify watches that kind is short of.
+fn stamps_of(watched: &[PathBuf], ignored: &[PathBuf]) -> Stamps {
+    let is_noise = |name: &str| {
+        name.starts_with('.')
+            || ["~", ".snap.new", ".swp"].iter().any(|end| name.ends_with(end))
+            || ["target", "node_modules", "__pycache__"].contains(&name)
+    };
+    let roots = watched.iter().filter_map(|path| path.canonicalize().ok());
+    let entries = roots.flat_map(|root| {
+        walkdir::WalkDir::new(root)
+            .follow_links(true)
+            .into_iter()
+            .filter_entry(move |entry| entry.depth() == 0 || !is_noise(&entry.file_name().to_string_lossy()))
+    });
+    let files = entries
+        .flatten()
+        .filter(|entry| entry.file_type().is_file() && !ignored.iter().any(|path| path == entry.path()));
+    files
+        .filter_map(|entry| {
+            entry.metadata().ok().map(|found| (entry.into_path(), (found.modified().ok(), found.len())))
+        })
+        .collect()
+}
+
+/// Returns once files have changed and come to rest, since an editor saves in several steps.
+async fn next_change(watched: &[PathBuf], ignored: &[PathBuf], known: &mut Stamps) -> BTreeSet<PathBuf> {
+    let (mut changed, mut pause) = (BTreeSet::new(), Duration::ZERO);
+    loop {
+        tokio::time::sleep(pause).await;
+        let start = Instant::now();
+        let now = stamps_of(watched, ignored);
+        pause = (start.elapsed() * 10).max(Duration::from_millis(25));
+        let more: Vec<PathBuf> =
+            now.keys().chain(known.keys()).filter(|path| now.get(*path) != known.get(*path)).cloned().collect();
+        *known = now;
+        if more.is_empty() && !changed.is_empty() {
+            return changed;
+        }
+        changed.extend(more);
+    }
+}

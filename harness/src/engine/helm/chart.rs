@@ -1,0 +1,208 @@
+//! Brings a chart onto the disk, with its dependencies. The user's own folder is only ever read.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
+use walkdir::WalkDir;
+
+use super::program::HelmProgram;
+use crate::host::command::Command;
+use crate::host::{files, fingerprint};
+use crate::input;
+use crate::input::chart::neighbours;
+use crate::model::error::{Context, Error, Result};
+use crate::model::object::Json;
+use crate::model::release::Chart;
+use crate::model::values::Values;
+
+const LIMIT: Duration = Duration::from_mins(10);
+
+pub async fn prepare(helm: &HelmProgram, chart: &Chart) -> Result<PathBuf> {
+    let work = helm.new_place();
+    files::create_folder(&work)?;
+    let pull = helm.command(["pull", "--destination"]).arg(&work);
+    let (pull, version) = match chart {
+        Chart::Path(path) if path.is_file() => return Ok(path.clone()),
+        Chart::Path(folder) => return with_dependencies(helm, folder, &work).await,
+        Chart::Git { within, reference, path } => {
+            return with_dependencies(helm, &export(within, reference, &work).await?.join(path), &work).await;
+        }
+        // Like Docker, this takes a registry on loopback to speak plain HTTP.
+        Chart::Oci { reference, version } => {
+            (pull.args(is_on_loopback(reference).then_some("--plain-http")).arg(reference), version)
+        }
+        Chart::Repository { url, name, version } if name.ends_with(".tgz") => {
+            (pull.arg(format!("{url}/{name}")), version)
+        }
+        Chart::Repository { url, name, version } => {
+            (pull.arg(format!("{}/{name}", add_repository(helm, url).await?)), version)
+        }
+    };
+    pull.args(version.iter().map(|version| format!("--version={version}"))).read(LIMIT).await?;
+    let pulled = work.read_dir().into_iter().flatten().flatten().next();
+    pulled.map(|file| file.path()).ok_or_else(|| Error::environment("Helm pulled nothing"))
+}
+
+fn is_on_loopback(reference: &str) -> bool {
+    ["oci://localhost:", "oci://127.0.0.1:"].iter().any(|start| reference.starts_with(start))
+}
+
+/// Gives the repository's name. One that the user has added keeps its login.
+async fn add_repository(helm: &HelmProgram, url: &str) -> Result<String> {
+    let known: Value =
+        serde_json::from_str(&helm.command(["repo", "list", "--output=json"]).output(LIMIT).await?.stdout)
+            .unwrap_or_default();
+    let is_meant = |repository: &&Value| {
+        repository.text("/url").trim_end_matches('/') == url.trim_end_matches('/')
+            || url.strip_prefix('@').or(url.strip_prefix("alias:")) == Some(repository.text("/name"))
+    };
+    match known.items("").iter().find(is_meant).map(|repository| repository.text("/name")) {
+        Some(name) => helm.command(["repo", "update", "--", name]).read(LIMIT).await.map(|_| name.to_owned()),
+        None => helm.command(["repo", "add", "--", &fingerprint(url), url]).read(LIMIT).await.map(|_| fingerprint(url)),
+    }
+}
+
+/// The whole tree, since a chart may depend on its neighbours.
+pub async fn export(within: &Path, reference: &str, work: &Path) -> Result<PathBuf> {
+    let root = Command::from_argv(["git", "rev-parse", "--show-toplevel"]).folder(within).read(LIMIT).await?;
+    let (archive, tree) = (work.join("tree.tar"), work.join("tree"));
+    let export = Command::from_argv(["git", "archive", "--output"])
+        .arg(&archive)
+        .arg(reference)
+        .folder(Path::new(root.trim_end()));
+    export
+        .read(LIMIT)
+        .await
+        .map_err(|error| error.help("a shallow clone may lack the ref; fetch it, or the whole history"))?;
+    std::fs::File::open(&archive)
+        .and_then(|file| tar::Archive::new(file).unpack(&tree))
+        .context(format_args!("unpack {reference}"))?;
+    Ok(tree)
+}
+
+/// The chart itself where it has all that it needs, else a copy in which its dependencies are built.
+pub async fn with_dependencies(helm: &HelmProgram, folder: &Path, work: &Path) -> Result<PathBuf> {
+    let dependencies = input::chart::dependencies(folder)?;
+    if dependencies.is_empty() {
+        return Ok(folder.to_owned());
+    }
+    let listed = helm.command(["dependency", "list"]).arg(folder).read(LIMIT).await?;
+    let is_local = |dependency: &Value| dependency.text("/repository").starts_with("file://");
+    // A packed copy of a neighbouring chart may be stale, so those are always packed anew.
+    if !["missing", "wrong version"].iter().any(|state| listed.contains(state)) && !dependencies.iter().any(is_local) {
+        return Ok(folder.to_owned());
+    }
+    // Each folder keeps its whole path below the copy's root, so that `file://../common` still leads to the right place.
+    let place = |path: &Path| work.join("copy").join(path.strip_prefix("/").unwrap_or(path));
+    let folders = input::chart::with_neighbours(folder)?;
+    folders.iter().try_for_each(|folder| copy(folder, &place(folder)))?;
+    let copy = folders.first().map_or_else(|| folder.to_owned(), |folder| place(folder));
+    build(helm, &copy, 0).await.map(|()| copy)
+}
+
+/// Helm packs a neighbour as it finds it, so the neighbour's own dependencies come first.
+async fn build(helm: &HelmProgram, folder: &Path, depth: usize) -> Result<()> {
+    if depth > 20 {
+        return Err(Error::input("the chart's dependencies go round in a circle"));
+    }
+    for neighbour in neighbours(folder)? {
+        Box::pin(build(helm, &neighbour, depth + 1)).await?;
+    }
+    let dependencies = input::chart::dependencies(folder)?;
+    let repositories = || dependencies.iter().map(|dependency| dependency.text("/repository"));
+    for url in repositories().filter(|url| ["http", "@", "alias:"].iter().any(|start| url.starts_with(start))) {
+        add_repository(helm, url).await?;
+    }
+    if !dependencies.is_empty() {
+        let build = helm
+            .command(["dependency", "build", "--skip-refresh"])
+            .args(repositories().any(is_on_loopback).then_some("--plain-http"));
+        build.arg(folder).read(LIMIT).await?;
+    }
+    Ok(())
+}
+
+/// A chart's folder or archive as a folder that may be changed.
+pub fn unpacked(helm: &HelmProgram, chart: &Path) -> Result<PathBuf> {
+    let place = helm.new_place();
+    if chart.is_dir() {
+        return copy(chart, &place).map(|()| place);
+    }
+    let no_chart = |cause: String| Error::input(format!("{} is no packed chart: {cause}", input::source::shown(chart)));
+    let unpack = |file: std::fs::File| tar::Archive::new(flate2::read::GzDecoder::new(file)).unpack(&place);
+    std::fs::File::open(chart).and_then(unpack).map_err(|error| no_chart(error.to_string()))?;
+    let mut folders = place.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let folder = folders
+        .find(|folder| folder.join("Chart.yaml").is_file())
+        .ok_or_else(|| no_chart("it has no Chart.yaml".to_owned()))?;
+    // The archive's links may lead anywhere, and what is written later must not follow them.
+    if WalkDir::new(&place).into_iter().flatten().any(|entry| entry.path_is_symlink()) {
+        return Err(no_chart("it holds a link".to_owned()));
+    }
+    Ok(folder)
+}
+
+fn copy(folder: &Path, to: &Path) -> Result<()> {
+    for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+        let entry = entry.context("copy the chart")?;
+        if entry.file_type().is_file() {
+            let content = std::fs::read(entry.path()).context(format_args!("read {}", entry.path().display()))?;
+            files::write(&to.join(entry.path().strip_prefix(folder).unwrap_or(entry.path())), content)?;
+        }
+    }
+    Ok(())
+}
+
+/// A chart with a template for each pipeline and the text that goes into it.
+pub fn of_templates(helm: &HelmProgram, templates: impl IntoIterator<Item = (String, String)>) -> Result<PathBuf> {
+    let folder = helm.new_place();
+    files::write(&folder.join("Chart.yaml"), "{ apiVersion: v2, name: rendered, version: 1.0.0 }")?;
+    for (index, (template, content)) in templates.into_iter().enumerate() {
+        // The content is read from a file of its own, so that braces in it stay text.
+        files::write(&folder.join(format!("files/{index:05}")), content)?;
+        files::write(
+            &folder.join(format!("templates/{index:05}.yaml")),
+            format!("{{{{ .Files.Get \"files/{index:05}\" {template} }}}}"),
+        )?;
+    }
+    Ok(folder)
+}
+
+/// A chart that gives these objects, whatever its values.
+pub fn of_objects<'a>(helm: &HelmProgram, objects: impl IntoIterator<Item = &'a Value>) -> Result<PathBuf> {
+    of_templates(helm, objects.into_iter().map(|object| ("| fromJson | toYaml".to_owned(), object.to_string())))
+}
+
+/// A chart as Helm would ship it, without what its `.helmignore` leaves out.
+pub async fn packed(helm: &HelmProgram, chart: &Path) -> Result<PathBuf> {
+    if chart.is_file() {
+        return Ok(chart.to_owned());
+    }
+    let place = helm.new_place();
+    helm.command(["package", "--destination"]).arg(&place).arg("--").arg(chart).read(LIMIT).await?;
+    let file = place.read_dir().into_iter().flatten().flatten().next();
+    file.map(|file| file.path()).ok_or_else(|| Error::environment("Helm packed nothing"))
+}
+
+/// Adds each under its name, for dependencies that say `@name`. Gives what failed, which matters only if one does.
+pub async fn add_named_repositories(helm: &HelmProgram, repositories: &[(String, String)]) -> Vec<Error> {
+    let mut errors = Vec::new();
+    for (name, url) in repositories {
+        errors.extend(helm.command(["repo", "add", "--", name, url]).read(LIMIT).await.err());
+    }
+    errors
+}
+
+/// Has Helm say whether it takes a release's name and these assignments, whatever the chart.
+pub async fn check_arguments(helm: &HelmProgram, release: &str, values: &Values) -> Result<()> {
+    let command =
+        helm.command(["template"]).args(helm.values(values)?).args(["--", release]).arg(of_templates(helm, [])?);
+    let output = command.output(LIMIT).await?;
+    if output.end.is_success() {
+        Ok(())
+    } else {
+        Err(Error::input(output.stderr.trim().trim_start_matches("Error: "))
+            .help("--set and --release-name are written as for Helm"))
+    }
+}

@@ -1,0 +1,9 @@
+//! Real Helm: the program, the charts that it is given, what it renders, and its records on the server.
+
+pub mod chart;
+pub mod program;
+pub mod release;
+mod render;
+
+pub use program::HelmProgram;
+pub use render::Renderer;

@@ -1,0 +1,198 @@
+//! Reads a release from Helm's own record on the server, and its objects as they are stored.
+
+use std::collections::{BTreeSet, HashMap};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+
+use crate::api::{Request, items_of};
+use crate::engine::session::Session;
+use crate::engine::settle;
+use crate::engine::steps::target::Target;
+use crate::engine::steps::write::Writer;
+use crate::input;
+use crate::model::error::{Context, Result};
+use crate::model::evidence::Stored;
+use crate::model::object::{Json, ObjectRef};
+use crate::model::observation::{Answer, Exchange, Hook};
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+#[derive(PartialEq)]
+pub struct Release(Value);
+
+/// Objects as they were before a step, in each version that serves them, since the step may move to another.
+pub type States = HashMap<ObjectRef, Value>;
+
+impl Release {
+    pub async fn latest(session: &Session<'_>, name: &str) -> Result<Option<Self>> {
+        let request = Request::get(format!("/api/v1/namespaces/{}/secrets", session.namespace))
+            .query("labelSelector", "owner=helm");
+        let records = items_of(session.api().require(request).await?)
+            .into_iter()
+            .filter(|record| record["metadata"]["labels"]["name"] == name);
+        let Some(record) = records.max_by_key(|record| record.text("/metadata/labels/version").parse::<u64>().ok())
+        else {
+            return Ok(None);
+        };
+        let packed = BASE64_STANDARD
+            .decode(record.text("/data/release"))
+            .and_then(|inner| BASE64_STANDARD.decode(inner))
+            .context("read Helm's record")?;
+        let unpacked = std::io::BufReader::new(flate2::read::GzDecoder::new(packed.as_slice()));
+        serde_json::from_reader(unpacked).map(|release| Some(Self(release))).context("read Helm's record")
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.0["version"].as_u64().unwrap_or_default()
+    }
+
+    pub fn status(&self) -> &str {
+        self.0.text("/info/status")
+    }
+
+    pub fn objects(&self) -> Result<Vec<Value>> {
+        input::manifest::rendered(self.0.text("/manifest"))
+    }
+
+    /// In the order in which they ran.
+    pub fn hooks_run_since(&self, before: Option<&Self>) -> Vec<Hook> {
+        let started = |hook: &'_ Value| hook.text("/last_run/started_at").to_owned();
+        let earlier: BTreeSet<String> =
+            before.iter().flat_map(|before| before.0.items("/hooks")).map(started).collect();
+        let mut hooks: Vec<&Value> = self
+            .0
+            .items("/hooks")
+            .iter()
+            .filter(|hook| !hook.text("/last_run/phase").is_empty() && !earlier.contains(&started(hook)))
+            .collect();
+        // Go drops the zeroes at the end of a time, so the digits of its fraction sort only without the zone after them.
+        hooks.sort_by_key(|hook| {
+            started(hook)
+                .chars()
+                .enumerate()
+                .take_while(|(at, c)| *at < 20 || c.is_ascii_digit())
+                .map(|(_, c)| c)
+                .collect::<String>()
+        });
+        let hook = |hook: &Value| Hook {
+            object: format!("{}/{}", hook.text("/kind"), hook.text("/name")),
+            events: hook.items("/events").iter().map(|event| event.text("").to_owned()).collect(),
+            phase: hook.text("/last_run/phase").to_owned(),
+        };
+        hooks.into_iter().map(hook).collect()
+    }
+}
+
+pub async fn states(session: &Session<'_>, release: Option<&Release>) -> Result<States> {
+    let mut states = States::new();
+    let Some(release) = release else { return Ok(states) };
+    let served = session.api().api_versions().await?;
+    for mut object in release.objects()? {
+        let group = |api_version: &str| api_version.rsplit_once('/').map(|(group, _)| group.to_owned());
+        let own_group = group(object.text("/apiVersion"));
+        for api_version in served.iter().filter(|api_version| group(api_version) == own_group) {
+            object.set(&["apiVersion"], api_version.as_str());
+            if let Ok(target) = Target::as_written(session, object.clone()).await? {
+                let response = session.api().send(Request::get(target.path(None))).await?;
+                states.extend(response.is_success().then_some((target.reference, response.body)));
+            }
+        }
+    }
+    Ok(states)
+}
+
+/// What became of each of the release's objects. After a failure only those count that Helm got as far as changing,
+/// and their manifests say nothing about what was sent.
+pub async fn changes(
+    session: &Session<'_>,
+    before: Option<&Release>,
+    after: &Release,
+    mut states: States,
+    succeeded: bool,
+) -> Result<Vec<Exchange>> {
+    let writer = Writer::as_administrator(session);
+    let identity = |object: &Value| {
+        (object.text("/kind").to_owned(), object.namespace().replace(&session.namespace, ""), object.name().to_owned())
+    };
+    let mut objects = after.objects()?;
+    let kept: BTreeSet<_> = objects.iter().map(identity).collect();
+    objects.extend(
+        before
+            .map(Release::objects)
+            .transpose()?
+            .into_iter()
+            .flatten()
+            .filter(|object| !kept.contains(&identity(object))),
+    );
+    // Helm's order is by kind, and its two majors differ within one.
+    objects.sort_by_key(identity);
+    let mut exchanges = Vec::new();
+    for object in objects {
+        let Ok(target) = Target::as_written(session, object.clone()).await? else { continue };
+        let was = states.remove(&target.reference);
+        let mut response = session.api().send(Request::get(target.path(None))).await?;
+        // Helm has told the warnings that its own requests got.
+        response.warnings.clear();
+        if !response.is_success() || response.body.is_terminating() {
+            exchanges.extend(was.map(|_| Exchange {
+                target: target.reference,
+                warnings: Vec::new(),
+                answer: Answer::Gone,
+            }));
+            continue;
+        }
+        let is_whole = succeeded && kept.contains(&identity(&object)) && after.status() == "deployed";
+        let mut sent = if is_whole { target.object.clone() } else { response.body.clone() };
+        // Helm adds these to every object.
+        for (map, key) in [
+            ("labels", "app.kubernetes.io/managed-by"),
+            ("annotations", "meta.helm.sh/release-name"),
+            ("annotations", "meta.helm.sh/release-namespace"),
+        ] {
+            sent.set(&["metadata", map, key], response.body["metadata"][map][key].clone());
+        }
+        settle::after_write(session.cluster(), &target.resource, &response.body).await?;
+        session.note_stored(&target.resource, &response.body, was.is_none(), &target.object)?;
+        exchanges.push(writer.written(&target, response, sent, was, None).await?);
+    }
+    Ok(exchanges)
+}
+
+impl Session<'_> {
+    /// On another's cluster, notes what a release has made, so that it goes again.
+    pub async fn note_release(&self, name: &str) -> Result<()> {
+        if self.cluster().is_ours() {
+            return Ok(());
+        }
+        let Some(release) = Release::latest(self, name).await? else { return Ok(()) };
+        let mut objects = release.objects()?;
+        for hook in release.0.items("/hooks") {
+            objects.extend(input::manifest::rendered(hook.text("/manifest"))?);
+        }
+        objects.extend(
+            self.api()
+                .list(&format!("/api/v1/namespaces/{}/secrets?labelSelector=owner%3Dhelm", self.namespace))
+                .await?,
+        );
+        for object in objects {
+            let (Ok(target), Some(stored)) =
+                (Target::as_written(self, object.clone()).await?, self.stored(&object).await?)
+            else {
+                continue;
+            };
+            // An object that was there before has stopped the install, and is not ours.
+            let is_ours = stored.namespace() == self.namespace
+                || stored["metadata"]["annotations"]["meta.helm.sh/release-namespace"] == self.namespace;
+            self.note_stored(&target.resource, &stored, is_ours, &object)?;
+        }
+        Ok(())
+    }
+
+    /// The objects of a release's latest revision, beside what the server holds of each.
+    pub async fn release_objects(&self, name: &str) -> Result<Vec<Stored>> {
+        let objects =
+            Release::latest(self, name).await?.map(|release| release.objects()).transpose()?.unwrap_or_default();
+        let read = async |sent: Value| Ok(Stored { stored: self.stored(&sent).await?, sent });
+        stream::iter(objects).map(read).buffered(8).try_collect().await
+    }
+}

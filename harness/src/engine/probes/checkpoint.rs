@@ -1,0 +1,60 @@
+//! A state of the cluster to come back to between installs.
+
+use serde_json::Value;
+
+use crate::engine::Session;
+use crate::engine::inventory::{self, Inventory};
+use crate::engine::metrics::Metrics;
+use crate::engine::sweep::sweep;
+use crate::model::error::Result;
+use crate::model::object::Json;
+use crate::model::rendered::CRD;
+
+pub struct Checkpoint {
+    /// None on a cluster that is not ours to sweep.
+    inventory: Option<Inventory>,
+    /// Is ready, and has no APIService until an HPA is tested.
+    pub(super) metrics: Option<Metrics>,
+}
+
+impl Session<'_> {
+    pub async fn checkpoint(&self) -> Result<Checkpoint> {
+        let metrics = match self.cluster().plane.router() {
+            Some(_) => Some(Metrics::prepare(self.cluster(), &self.lease.new_namespace()).await?),
+            None => None,
+        };
+        let mut checkpoint = Checkpoint { inventory: None, metrics };
+        self.move_checkpoint(&mut checkpoint).await.map(|()| checkpoint)
+    }
+
+    /// Makes it the present state.
+    pub async fn move_checkpoint(&self, checkpoint: &mut Checkpoint) -> Result<()> {
+        if self.cluster().is_ours() {
+            checkpoint.inventory.insert(Inventory::baseline(self.api(), &Default::default()).await?).forget_contents();
+        }
+        Ok(())
+    }
+
+    pub async fn restore(&self, checkpoint: &Checkpoint) -> Result<()> {
+        match &checkpoint.inventory {
+            Some(inventory) => sweep(self.api(), inventory, &self.lease.job_namespaces()).await,
+            None => self.remove_what_was_made().await,
+        }
+    }
+
+    /// What holds users' data and came after the checkpoint: CRDs, their objects, and claims.
+    pub async fn data_since(&self, checkpoint: &Checkpoint) -> Result<Vec<Value>> {
+        let Some(inventory) = &checkpoint.inventory else { return Ok(Vec::new()) };
+        let definitions = self.api().list("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").await?;
+        let is_real = |definition: &&Value| definition["metadata"]["labels"].get(super::objects::STAND_IN).is_none();
+        let names: Vec<&str> = definitions.iter().filter(is_real).map(Json::name).collect();
+        let mut resources = inventory::removable_resources(self.api()).await?;
+        resources.retain(|resource| {
+            [CRD, "PersistentVolumeClaim"].contains(&resource.kind.as_str())
+                || names.contains(&format!("{}.{}", resource.plural, resource.group()).as_str())
+        });
+        let items =
+            inventory::list(self.api(), &resources, "").await?.into_iter().filter(|item| !inventory.holds(item));
+        Ok(items.map(|item| item.object).filter(|object| !object.is_terminating()).collect())
+    }
+}

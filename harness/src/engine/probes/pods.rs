@@ -1,0 +1,203 @@
+//! Whether workloads and hooks get their pods.
+
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use serde_json::{Value, json};
+
+use crate::api::{Request, Response, segment};
+use crate::engine::Session;
+use crate::host::wait::Wait;
+use crate::model::error::Result;
+use crate::model::evidence::Podless;
+use crate::model::object::Json;
+use crate::model::rendered::pod_template;
+
+/// Old Job controllers wait ten seconds after a failure that passes.
+const BACKOFF: Duration = Duration::from_secs(15);
+/// How long a refusal must last that may pass: a webhook's pods or an account's token may be just about to come.
+const PATIENCE: Duration = Duration::from_secs(5);
+const READINESS_LIMIT: Duration = Duration::from_mins(5);
+
+impl Session<'_> {
+    /// The workloads among these objects whose pods the server refuses.
+    pub async fn podless<'o>(&self, objects: impl IntoIterator<Item = &'o Value>) -> Result<Vec<Podless>> {
+        let workloads = objects.into_iter().filter(|object| pod_template(object).is_some());
+        Ok(try_join_all(workloads.map(|workload| self.await_pods(workload))).await?.into_iter().flatten().collect())
+    }
+
+    async fn await_pods(&self, workload: &Value) -> Result<Option<Podless>> {
+        let [wait, last_chance, patience] = [Duration::from_mins(2), BACKOFF, PATIENCE].map(Wait::up_to);
+        while let Some(stored) = self.stored(workload).await?.filter(lacks_pods) {
+            // A CronJob's controller has yet to try.
+            let complaint =
+                if stored["kind"] == "CronJob" { Some(String::new()) } else { self.complaint(&stored).await? };
+            if let Some(complaint) = complaint {
+                let tried = self.try_pod(&stored).await?;
+                let message = if tried.is_success() { complaint } else { tried.message().to_owned() };
+                // What passed the dry run may be an old complaint, which the controller has yet to get over.
+                let is_final =
+                    is_lasting(&tried) || if tried.is_success() { last_chance.is_over() } else { patience.is_over() };
+                if is_final || message.is_empty() {
+                    return Ok((!message.is_empty()).then_some(Podless { workload: stored, message }));
+                }
+            }
+            wait.again_for(format!("the controller of {} to act", stored.label())).await?;
+        }
+        Ok(None)
+    }
+
+    /// What a workload's controller says, where it has failed to make a pod.
+    async fn complaint(&self, stored: &Value) -> Result<Option<String>> {
+        let conditions = stored.items("/status/conditions").iter();
+        let mut said: Vec<Value> = conditions
+            .filter(|condition| ["FailedCreate", "ReplicaSetCreateError"].contains(&condition.text("/reason")))
+            .cloned()
+            .collect();
+        said.extend(self.events_of(stored).await?.into_iter().filter(|event| event["reason"] == "FailedCreate"));
+        Ok(said.last().map(|said| said.text("/message").to_owned()))
+    }
+
+    pub(super) async fn events_of(&self, stored: &Value) -> Result<Vec<Value>> {
+        let uid = stored.text("/metadata/uid");
+        self.api()
+            .list(&format!(
+                "/api/v1/namespaces/{}/events?fieldSelector=involvedObject.uid%3D{uid}",
+                segment(stored.namespace())
+            ))
+            .await
+    }
+
+    /// A dry run of the pod that a workload's controller would send.
+    pub(super) async fn try_pod(&self, stored: &Value) -> Result<Response> {
+        let mut pod = pod_template(stored).cloned().unwrap_or_default();
+        pod.remove("/metadata", "namespace");
+        pod.set(&["metadata", "name"], "kubecompat-probe");
+        let claimed =
+            |claim: &Value| json!({ "name": claim.name(), "persistentVolumeClaim": { "claimName": claim.name() } });
+        let mut volumes: Vec<Value> = stored.items("/spec/volumeClaimTemplates").iter().map(claimed).collect();
+        let others: Vec<Value> = pod
+            .items("/spec/volumes")
+            .iter()
+            .filter(|own| volumes.iter().all(|claim| claim["name"] != own["name"]))
+            .cloned()
+            .collect();
+        volumes.extend(others);
+        pod.set(&["spec", "volumes"], volumes);
+        let request = Request::create(format!("/api/v1/namespaces/{}/pods", segment(stored.namespace())), &pod);
+        let controller = self.cluster().is_ours().then_some("system:serviceaccount:kube-system:replicaset-controller");
+        self.api().send(request.dry_run(true).into_probe().impersonating(controller)).await
+    }
+
+    /// Runs beside Helm, and ends only when a hook Job can never get a pod, for which Helm would wait to its deadline.
+    pub async fn stuck_hook(&self) -> Result<Podless> {
+        let mut looks = tokio::time::interval(Duration::from_millis(500));
+        let mut refused_since: Option<(String, Wait)> = None;
+        looks.tick().await;
+        loop {
+            looks.tick().await;
+            let scope =
+                if self.cluster().is_ours() { String::new() } else { format!("/namespaces/{}", self.namespace) };
+            let jobs = self.api().list(&format!("/apis/batch/v1{scope}/jobs")).await?;
+            for job in jobs
+                .into_iter()
+                .filter(|job| job["metadata"]["annotations"].get("helm.sh/hook").is_some() && lacks_pods(job))
+            {
+                let tried = self.try_pod(&job).await?;
+                if tried.is_success() || self.complaint(&job).await?.is_none() {
+                    continue;
+                }
+                let uid = job.text("/metadata/uid");
+                refused_since.take_if(|(earlier, _)| earlier != uid);
+                if is_lasting(&tried)
+                    || refused_since.get_or_insert_with(|| (uid.to_owned(), Wait::up_to(PATIENCE))).1.is_over()
+                {
+                    return Ok(Podless { message: tried.message().to_owned(), workload: job });
+                }
+            }
+            self.place_pending_pods().await?;
+        }
+    }
+
+    /// A pod that asks for a node which this cluster lacks is no fault, and must not keep a hook from ending.
+    async fn place_pending_pods(&self) -> Result<()> {
+        if self.cluster().spec.backend != crate::model::outcome::Backend::Process {
+            return Ok(());
+        }
+        let is_stuck = |pod: &&Value| {
+            pod.items("/status/conditions").iter().any(|condition| condition["reason"] == "Unschedulable")
+        };
+        let pods = self.api().list("/api/v1/pods?fieldSelector=spec.nodeName%3D").await?;
+        for pod in pods.iter().filter(is_stuck).filter(|pod| pod["spec"]["restartPolicy"] != "Always") {
+            let binding = json!({ "metadata": { "name": pod.name() }, "target": { "kind": "Node", "name": crate::cluster::SIMULATED_NODE } });
+            let path = format!("/api/v1/namespaces/{}/pods/{}/binding", pod.namespace(), pod.name());
+            self.api().send(Request::create(path, &binding).into_probe()).await?;
+        }
+        Ok(())
+    }
+
+    /// On real nodes: the workloads that get no ready pod, each with what their containers are waiting for.
+    pub async fn unready<'o>(&self, objects: impl IntoIterator<Item = &'o Value>) -> Result<Vec<Podless>> {
+        let (wait, mut unready) = (Wait::up_to(READINESS_LIMIT), Vec::new());
+        for workload in objects
+            .into_iter()
+            .filter(|object| ["Deployment", "StatefulSet", "DaemonSet"].contains(&object.text("/kind")))
+        {
+            while let Some(stored) = self.stored(workload).await? {
+                let labels = &stored["spec"]["selector"]["matchLabels"];
+                let mut pods =
+                    self.api().list(&format!("/api/v1/namespaces/{}/pods", segment(stored.namespace()))).await?;
+                pods.retain(|pod| labels.entries("").all(|(key, value)| pod["metadata"]["labels"][key] == *value));
+                let is_unplaced = |pod: &Value| {
+                    pod.items("/status/conditions").iter().any(|condition| condition["reason"] == "Unschedulable")
+                };
+                if pods.iter().any(|pod| pod.has_condition("Ready")) || pods.iter().all(is_unplaced) {
+                    break;
+                }
+                let containers = pods.iter().flat_map(|pod| {
+                    [pod.items("/status/initContainerStatuses"), pod.items("/status/containerStatuses")].concat()
+                });
+                let hopeless = containers.filter(is_hopeless).map(|container| {
+                    let waiting = &container["state"]["waiting"];
+                    format!("{}: {}: {}", container.text("/name"), waiting.text("/reason"), waiting.text("/message"))
+                });
+                let cause = hopeless
+                    .into_iter()
+                    .next()
+                    .or_else(|| wait.is_over().then(|| "no pod became ready in five minutes".to_owned()));
+                if let Some(message) = cause {
+                    unready.push(Podless { workload: stored, message });
+                    break;
+                }
+                wait.again().await;
+            }
+        }
+        Ok(unready)
+    }
+}
+
+/// A container may well restart a few times while what it needs comes up.
+fn is_hopeless(container: &Value) -> bool {
+    match container.text("/state/waiting/reason") {
+        "CrashLoopBackOff" => container["restartCount"].as_u64() >= Some(3),
+        reason => ["ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"].contains(&reason),
+    }
+}
+
+fn is_lasting(tried: &Response) -> bool {
+    (400..500).contains(&tried.code)
+}
+
+/// Whether a stored workload wants pods, and has none yet.
+fn lacks_pods(stored: &Value) -> bool {
+    let (spec, status) = (&stored["spec"], &stored["status"]);
+    let has_some = ["replicas", "currentNumberScheduled", "active", "succeeded", "failed"]
+        .iter()
+        .any(|key| status[key].as_u64() > Some(0));
+    let wants_none = spec["replicas"] == 0
+        || spec["parallelism"] == 0
+        || spec["suspend"] == true
+        || spec["paused"] == true
+        || (status["desiredNumberScheduled"] == 0 && status["observedGeneration"].is_number());
+    !has_some && !wants_none && !stored.is_terminating()
+}

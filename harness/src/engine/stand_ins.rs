@@ -1,0 +1,148 @@
+//! Puts the stand-in behind every Service that nothing else serves, and supplies the certificates that cert-manager, a
+//! hook Job or an operator would.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::StreamExt;
+use serde_json::Value;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Session, barrier};
+use crate::api::{Api, Request, segment};
+use crate::model::Locked;
+use crate::model::caller::Caller;
+use crate::model::error::Result;
+use crate::model::object::Json;
+use crate::services::Running;
+use crate::services::router::FallingBack;
+use crate::services::stand_in::{Presence, StandIn};
+
+const CALLERS: [&str; 4] = [
+    "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
+    "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
+    "/apis/apiregistration.k8s.io/v1/apiservices",
+    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+];
+/// Not Helm's, so that a true conflict over `caBundle` shows.
+const FIELD_MANAGER: &str = "kubecompat-stand-in";
+
+/// In force until this is dropped.
+pub struct StandIns {
+    injector: Arc<Injector>,
+    _watching: Running,
+    _routed: FallingBack,
+}
+
+struct Injector {
+    api: Api,
+    server: Arc<StandIn>,
+}
+
+impl StandIns {
+    pub fn start(session: &Session) -> Result<Self> {
+        let server = StandIn::new(session.api().clone(), session.authority.clone());
+        let _routed = session.cluster().router()?.fall_back_on(server.clone());
+        let injector = Arc::new(Injector { api: session.api().clone(), server });
+        let shared = injector.clone();
+        let watch =
+            async move { futures_util::future::join_all(CALLERS.map(|collection| shared.follow(collection))).await };
+        Ok(Self { injector, _watching: AbortOnDropHandle::new(tokio::spawn(async { drop(watch.await) })), _routed })
+    }
+
+    pub(super) fn set(&self, presence: Presence) {
+        *self.injector.server.presence.locked() = presence;
+    }
+
+    /// Goes on answering while a release's pods are removed, as real ones do for their grace period.
+    pub fn linger(&self) {
+        self.set(Presence::Always);
+    }
+
+    /// Returns once these objects have their certificates, and the API server acts on that.
+    pub async fn settle<'a>(&self, objects: impl IntoIterator<Item = &'a Value>) -> Result<()> {
+        let (api, mut kinds) = (&self.injector.api, Vec::new());
+        for object in objects.into_iter().filter(|object| !Caller::all_in(object).is_empty()) {
+            let plural = format!("/{}s", object.text("/kind").to_lowercase());
+            let Some(collection) = CALLERS.into_iter().find(|collection| collection.ends_with(&plural)) else {
+                continue;
+            };
+            while let Some(stored) = api.find(&format!("{collection}/{}", segment(object.name()))).await? {
+                if self.injector.inject(collection, stored).await? {
+                    break;
+                }
+            }
+            kinds.push(object.text("/kind"));
+        }
+        barrier::admission(api, kinds).await
+    }
+
+    /// The Services whose certificate was supplied here.
+    pub fn issued(&self) -> BTreeSet<String> {
+        self.injector.server.issued.locked().keys().map(|(_, name)| name.clone()).collect()
+    }
+}
+
+impl Injector {
+    async fn follow(&self, collection: &'static str) {
+        while let Ok(objects) = self.api.watch(collection).await {
+            // A write that loses a race is followed by another event.
+            objects.for_each(async |object| drop(self.inject(collection, object).await)).await;
+        }
+    }
+
+    /// False where the object changed meanwhile.
+    async fn inject(&self, collection: &'static str, object: Value) -> Result<bool> {
+        let bundle = BASE64_STANDARD.encode(self.server.authority.certificate());
+        let mut pointers = Vec::new();
+        for caller in Caller::all_in(&object).iter().filter(|_| !object.name().starts_with(barrier::MARKER_PREFIX)) {
+            let Some((namespace, name)) = caller.service() else { continue };
+            let service = (namespace.to_owned(), name.to_owned());
+            let is_ours = caller.config["caBundle"] == bundle;
+            if is_ours || self.comes_at_run_time(&object, caller, &service).await? {
+                let order =
+                    object["metadata"]["annotations"]["cert-manager.io/inject-ca-from"].text("").split_once('/');
+                let path = |(namespace, name): (&str, &str)| {
+                    format!("/apis/cert-manager.io/v1/namespaces/{}/certificates/{}", segment(namespace), segment(name))
+                };
+                self.server.issued.locked().insert(service, order.map(path));
+                pointers.extend((!is_ours).then(|| caller.pointer.clone()));
+            }
+        }
+        if pointers.is_empty() {
+            return Ok(true);
+        }
+        let mut object = object;
+        for pointer in pointers {
+            object.pointer_mut(&pointer).into_iter().for_each(|config| config.set(&["caBundle"], bundle.as_str()));
+        }
+        let write = Request::replace(format!("{collection}/{}", segment(object.name())), &object);
+        Ok(self.api.send(write.query("fieldManager", FIELD_MANAGER)).await?.code != 409)
+    }
+
+    async fn comes_at_run_time(&self, object: &Value, caller: &Caller<'_>, service: &(String, String)) -> Result<bool> {
+        if caller.config["insecureSkipTLSVerify"] == true
+            || object["metadata"]["labels"].get(super::metrics::LABEL).is_some()
+        {
+            return Ok(false);
+        }
+        if object.entries("/metadata/annotations").any(|(key, _)| key.contains("/inject-ca")) {
+            return Ok(true);
+        }
+        // Its pods may be yet to come, so the workloads tell which Secrets they use.
+        let mut templates = Vec::new();
+        for kind in ["deployments", "statefulsets", "daemonsets"] {
+            let workloads = self.api.list(&format!("/apis/apps/v1/namespaces/{}/{kind}", segment(&service.0))).await?;
+            templates.extend(workloads.into_iter().map(|mut workload| workload["spec"]["template"].take()));
+        }
+        if self.server.own_certificate(service, &templates).await?.is_none() {
+            return Ok(true);
+        }
+        // The chart has its own certificate. Only something that may write this object could supply a missing CA.
+        let plural = format!("{}s", object.text("/kind").to_lowercase());
+        let roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles?labelSelector=!kubernetes.io/bootstrapping";
+        Ok(!caller.has_authority()
+            && self.api.list(roles).await?.iter().any(|role| role["rules"].to_string().contains(&plural)))
+    }
+}

@@ -1,0 +1,142 @@
+//! Reads `[gate]` in `matrix.toml`, and chart-testing's configuration.
+
+use std::path::Path;
+
+use super::fields::Fields;
+use super::manifest::{self, Naming};
+use super::node::Node;
+use super::variables::Variables;
+use super::{chart, source, steps, yaml};
+use crate::model::error::Result;
+use crate::model::finding::Waiver;
+use crate::model::gate::{ChartConfig, CtConfig, GateConfig, NamedVariant, Prerequisite};
+use crate::model::rule::Severity;
+use crate::model::values::Values;
+
+const CHART_KEYS: [&str; 11] = [
+    "from",
+    "values",
+    "set",
+    "namespace",
+    "release-name",
+    "samples",
+    "prerequisites",
+    "skip-switches",
+    "variant",
+    "serve",
+    "profiles",
+];
+
+pub(super) fn read(node: &Node, profiles: &[&str]) -> Result<GateConfig> {
+    let fields = Fields::new(node, &[&["fail-on", "ct-config", "chart", "waiver"][..], &CHART_KEYS].concat())?;
+    let defaults = chart_config(&fields, ChartConfig::default(), profiles)?;
+    let chart = |node: &Node| {
+        let fields = Fields::new(node, &[&["path"][..], &CHART_KEYS].concat())?;
+        let path = fields.require("path", "path = \"charts/app\"")?.existing_path()?;
+        Ok((path, chart_config(&fields, defaults.clone(), profiles)?))
+    };
+    let severities = [("error", Severity::Error), ("warning", Severity::Warning)];
+    Ok(GateConfig {
+        fail_on: fields.or_default("fail-on", |node| node.choice("severity", &severities))?,
+        ct_config: fields.optional("ct-config", Node::existing_path)?,
+        charts: fields.each("chart", chart)?,
+        waivers: fields.each("waiver", waiver)?,
+        defaults,
+    })
+}
+
+/// A chart's key replaces the default, but its values lie over the default's.
+fn chart_config(fields: &Fields, defaults: ChartConfig, profiles: &[&str]) -> Result<ChartConfig> {
+    let previous = |node: &Node| {
+        chart::previous(node.text()?, &node.place.source.path.with_file_name(""))
+            .map_err(|error| node.error(error.message()))
+    };
+    let variant = |(name, table): &(Node, Node)| {
+        let fields = Fields::new(table, &["values", "set", "k8s"])?;
+        Ok(NamedVariant { name: name.string()?, values: values(&fields)?, k8s: fields.or_default("k8s", Node::range)? })
+    };
+    let profile = |name: &Node| name.one_of("profile", profiles);
+    Ok(ChartConfig {
+        from: fields.optional("from", previous)?.or(defaults.from),
+        values: defaults.values.under(&values(fields)?),
+        namespace: fields.optional("namespace", Node::string)?.or(defaults.namespace),
+        release_name: fields.optional("release-name", Node::string)?.or(defaults.release_name),
+        samples: fields.optional("samples", objects)?.unwrap_or(defaults.samples),
+        prerequisites: fields
+            .optional("prerequisites", |list| list.each(prerequisite))?
+            .unwrap_or(defaults.prerequisites),
+        skip_switches: fields
+            .optional("skip-switches", |list| list.each(Node::string))?
+            .unwrap_or(defaults.skip_switches),
+        variants: fields
+            .optional("variant", |tables| tables.entries()?.iter().map(variant).collect())?
+            .unwrap_or(defaults.variants),
+        serve: fields.optional("serve", |list| list.each(steps::serve_alone))?.unwrap_or(defaults.serve),
+        profiles: fields.optional("profiles", |list| list.each(profile))?.unwrap_or(defaults.profiles),
+    })
+}
+
+fn objects(node: &Node) -> Result<Vec<serde_json::Value>> {
+    if node.list().is_ok_and(<[Node]>::is_empty) {
+        return Ok(Vec::new());
+    }
+    manifest::of_step(node, &Variables::default(), Naming::Required)
+}
+
+fn values(fields: &Fields) -> Result<Values> {
+    let files = fields.each("values", |file| chart::values_file(&file.existing_path()?).map(Values::from))?;
+    let set = fields.optional("set", chart::set)?.map(Values::from);
+    Ok(files.iter().chain(&set).fold(Values::default(), |lower, upper| lower.under(upper)))
+}
+
+fn prerequisite(node: &Node) -> Result<Prerequisite> {
+    if !node.is_map() {
+        return objects(node).map(Prerequisite::Objects);
+    }
+    let fields = Fields::new(node, &["chart", "namespace", "values", "set"])?;
+    Ok(Prerequisite::Chart {
+        chart: chart::named(fields.require("chart", "chart = \"charts/crds\"")?)?,
+        namespace: fields.optional("namespace", Node::string)?,
+        values: values(&fields)?,
+    })
+}
+
+fn waiver(node: &Node) -> Result<Waiver> {
+    let fields = Fields::new(node, &["rule", "reason", "chart", "object", "k8s"])?;
+    let (rule, reason) = (
+        fields.require("rule", "rule = \"field-dropped\"")?,
+        fields.require("reason", "reason = \"why it does no harm\"")?,
+    );
+    if reason.text()?.trim().is_empty() {
+        return Err(reason.error("a waiver needs a reason").help("say why the finding does no harm"));
+    }
+    Ok(Waiver {
+        rule: rule.text()?.parse().map_err(|cause: String| rule.error(cause))?,
+        reason: reason.string()?,
+        chart: fields.optional("chart", Node::string)?,
+        object: fields.optional("object", Node::string)?,
+        k8s: fields.optional("k8s", Node::range)?,
+        line: rule.place.line(),
+        may_be_used_elsewhere: false,
+    })
+}
+
+/// The file is chart-testing's, so keys that the gate has no use for are passed over.
+pub fn ct_config(path: &Path) -> Result<CtConfig> {
+    let documents = yaml::documents(&source::read(path)?)?;
+    let get = |key: &str| documents.first()?.get(key).filter(|node| !node.is_null());
+    let list = |key: &str| -> Result<Vec<String>> {
+        let items = get(key).map(|node| node.each(Node::string)).transpose()?.unwrap_or_default();
+        Ok(items.iter().flat_map(|item| item.split(',')).map(|item| item.trim().to_owned()).collect())
+    };
+    let pair = |entry: &String| entry.split_once('=').map(|(name, url)| (name.to_owned(), url.to_owned()));
+    let wants_all = get("all").map(Node::boolean).transpose()?.unwrap_or_default();
+    Ok(CtConfig {
+        chart_dirs: if get("chart-dirs").is_some() { list("chart-dirs")? } else { vec!["charts".to_owned()] },
+        charts: list("charts")?,
+        excluded: list("excluded-charts")?,
+        repositories: list("chart-repos")?.iter().filter_map(pair).collect(),
+        remote: list("remote")?.pop().unwrap_or_else(|| "origin".to_owned()),
+        target_branch: list("target-branch")?.pop().filter(|_| !wants_all && get("charts").is_none()),
+    })
+}

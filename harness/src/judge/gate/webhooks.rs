@@ -1,0 +1,43 @@
+//! `webhook-unreachable` and `webhook-blocks-itself`.
+
+use super::{Excuse, Fault};
+use crate::judge::connection;
+use crate::model::evidence::{Deadlock, Unreachable};
+use crate::model::object::Json;
+use crate::model::path::FieldPath;
+use crate::model::rule::Rule;
+
+/// `is_optional` tells the objects that other values would add.
+pub fn unreachable(
+    Unreachable { caller, pointer, service, message }: &Unreachable,
+    is_optional: impl Fn(&str) -> bool,
+) -> Fault {
+    let words = connection::by_class(message);
+    let has_no_authority = caller.text(&format!("{pointer}/caBundle")).is_empty();
+    let fix = match () {
+        () if words.contains("unknown authority") => {
+            "make `caBundle` the CA that signed the certificate in the Secret".to_owned()
+        }
+        () if words.contains("x509") => format!("give the certificate `{service}.NAMESPACE.svc` as a DNS name"),
+        () if words.contains("nothing is listening") || words.contains("endpoints") => {
+            format!("make the selector and `targetPort` of Service/{service} fit the pods")
+        }
+        () => "name a Service that the chart makes, its namespace, and one of its ports".to_owned(),
+    };
+    Fault::new(Rule::WebhookUnreachable, format!("the API server cannot call Service/{service}: {words}"))
+        .about(caller.label())
+        .field(FieldPath::from_pointer(pointer))
+        .fix(fix)
+        .excused(
+            Excuse::FurtherValues,
+            is_optional(&format!("Service/{service}")) || (has_no_authority && words.contains("x509")),
+        )
+}
+
+pub fn blocks_itself(Deadlock { caller, workload, message }: &Deadlock) -> Fault {
+    let message =
+        format!("once the pods of {} are gone, none can be made: {}", workload.label(), connection::by_class(message));
+    Fault::new(Rule::WebhookBlocksItself, message)
+        .about(caller.label())
+        .fix("leave its own pods out with a `namespaceSelector` or an `objectSelector`, or set `failurePolicy: Ignore`")
+}

@@ -1,0 +1,189 @@
+//! The objects of a chart or a set of manifests, each with the file that it came from. They hold real Secrets.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::compare;
+use super::object::{Json, group_of};
+use super::serve::WORKLOAD_KINDS;
+
+pub const CRD: &str = "CustomResourceDefinition";
+pub const HPA: &str = "HorizontalPodAutoscaler";
+
+pub struct Rendered {
+    pub object: Value,
+    pub file: String,
+    /// Where it starts, in a file that is no template.
+    pub line: Option<usize>,
+    pub repeated_keys: Vec<String>,
+    /// Equal for equal objects.
+    pub digest: u64,
+}
+
+impl Rendered {
+    pub fn new(object: Value, file: String) -> Self {
+        Self { digest: digest(&object), object, file, line: None, repeated_keys: Vec::new() }
+    }
+
+    pub fn kind(&self) -> &str {
+        self.object.text("/kind")
+    }
+
+    pub fn api_version(&self) -> &str {
+        self.object.text("/apiVersion")
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(self.api_version())
+    }
+
+    /// `Kind/name`.
+    pub fn label(&self) -> String {
+        self.object.label()
+    }
+
+    /// The same in every API version.
+    pub fn identity(&self) -> (&str, &str, &str) {
+        (self.kind(), self.object.namespace(), self.object.name())
+    }
+
+    pub fn annotation(&self, key: &str) -> &str {
+        self.object["metadata"]["annotations"][key].text("")
+    }
+
+    pub fn is_hook(&self) -> bool {
+        !self.annotation("helm.sh/hook").is_empty()
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.is_hook() && self.annotation("helm.sh/hook").split(',').all(|event| event.trim().starts_with("test"))
+    }
+
+    /// Helm installs these as they are, before it renders, and never touches them again.
+    pub fn is_in_crds_folder(&self) -> bool {
+        self.line.is_none() && self.file.split('/').take_while(|part| *part != "templates").any(|part| part == "crds")
+    }
+
+    pub fn defines(&self, other: &Self) -> bool {
+        self.kind() == CRD
+            && self.object["spec"]["group"] == other.group()
+            && self.object["spec"]["names"]["kind"] == other.kind()
+    }
+}
+
+/// The `metadata` and `spec` of the pods that an object's controller makes.
+pub fn pod_template(object: &Value) -> Option<&Value> {
+    let is_built_in = !group_of(object.text("/apiVersion")).contains('.');
+    let kind =
+        WORKLOAD_KINDS.iter().find(|kind| is_built_in && object["kind"] == kind.kind && !kind.template.is_empty())?;
+    object.pointer(kind.template)
+}
+
+fn digest(object: &Value) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    object.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// Objects are shared, since most of a chart's are the same under any values.
+pub type Render = Vec<Arc<Rendered>>;
+
+pub fn find<'a>(render: &'a Render, label: &str) -> Option<&'a Arc<Rendered>> {
+    render.iter().find(|rendered| rendered.label() == label)
+}
+
+/// What differs between two renders with the same values: random passwords, certificates and names.
+#[derive(Default)]
+pub struct Noise {
+    /// JSON pointers, by the object's file and kind.
+    fields: HashMap<(String, String), HashSet<String>>,
+}
+
+impl Noise {
+    pub fn between(first: &Render, second: &Render) -> Self {
+        let mut noise = Self::default();
+        for (a, b) in first.iter().zip(second).filter(|(a, b)| a.digest != b.digest) {
+            let pointers = compare::changes(&a.object, &b.object).into_iter().map(|change| change.path.pointer());
+            noise.fields.entry((a.file.clone(), a.kind().to_owned())).or_default().extend(pointers);
+        }
+        noise
+    }
+
+    fn of(&self, rendered: &Rendered) -> Option<&HashSet<String>> {
+        self.fields.get(&(rendered.file.clone(), rendered.kind().to_owned()))
+    }
+
+    pub fn has_random_name(&self, rendered: &Rendered) -> bool {
+        self.of(rendered).is_some_and(|pointers| pointers.contains("/metadata/name"))
+    }
+
+    /// Equal for objects that differ only by noise.
+    pub fn digest(&self, rendered: &Rendered) -> u64 {
+        let Some(pointers) = self.of(rendered) else { return rendered.digest };
+        let mut object = rendered.object.clone();
+        for pointer in pointers {
+            object.pointer_mut(pointer).map(Value::take);
+        }
+        digest(&object)
+    }
+
+    pub fn digests<'a>(&self, objects: impl IntoIterator<Item = &'a Arc<Rendered>>) -> Vec<u64> {
+        let mut digests: Vec<u64> = objects.into_iter().map(|rendered| self.digest(rendered)).collect();
+        digests.sort_unstable();
+        digests
+    }
+
+    /// The objects of one render that another lacks.
+    pub fn only_in(&self, render: &Render, other: &Render) -> Render {
+        let known: HashSet<_> = other.iter().map(|rendered| rendered.identity()).collect();
+        render
+            .iter()
+            .filter(|rendered| !known.contains(&rendered.identity()) && !self.has_random_name(rendered))
+            .cloned()
+            .collect()
+    }
+}
+
+/// Why a chart gave no objects.
+#[derive(Clone)]
+pub struct RenderFailure {
+    pub cause: RenderCause,
+    pub message: String,
+    pub file: Option<String>,
+    pub line: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RenderCause {
+    /// `required`, `fail` or the values schema.
+    OnPurpose,
+    KubeVersion,
+    BrokenYaml,
+    BrokenTemplate,
+}
+
+impl RenderFailure {
+    pub fn from_helm(error: &str) -> Self {
+        // Under `--debug` a stack trace follows.
+        let lines = error.lines().take_while(|line| !line.contains("[debug]") && !line.starts_with("Use --debug"));
+        let message = lines.collect::<Vec<_>>().join("\n").trim().to_owned();
+        let cause = match () {
+            () if message.contains("chart requires kubeVersion") => RenderCause::KubeVersion,
+            () if ["execution error at", "values don't meet"].iter().any(|sign| message.contains(sign)) => {
+                RenderCause::OnPurpose
+            }
+            () if message.contains("YAML parse error") => RenderCause::BrokenYaml,
+            () => RenderCause::BrokenTemplate,
+        };
+        let place = regex::Regex::new(r#"[^ :(/"]+/((?:charts/[^ :]+/)?templates/[^ :)"]+)(?::([0-9]+))?"#)
+            .ok()
+            .and_then(|place| place.captures(&message));
+        let (file, line) = place.map_or((None, None), |place| {
+            (Some(place[1].to_owned()), place.get(2).and_then(|line| line.as_str().parse().ok()))
+        });
+        Self { cause, message, file, line }
+    }
+}

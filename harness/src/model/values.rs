@@ -1,0 +1,158 @@
+//! A chart's values: the layers that Helm is given, and the switches among them.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::object::Json;
+
+#[derive(Debug)]
+pub struct ValuesFile {
+    /// None for values that no file of the user's holds.
+    pub path: Option<String>,
+    /// Helm gets this, so that it reads the file its own way.
+    pub text: String,
+    pub content: Value,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Values {
+    /// Each lies over those before it.
+    pub files: Vec<Arc<ValuesFile>>,
+    /// `key=value`, for `--set`.
+    pub assignments: Vec<String>,
+}
+
+impl From<ValuesFile> for Values {
+    fn from(file: ValuesFile) -> Self {
+        Self { files: vec![Arc::new(file)], assignments: Vec::new() }
+    }
+}
+
+impl From<Value> for Values {
+    fn from(content: Value) -> Self {
+        ValuesFile { path: None, text: content.to_string(), content }.into()
+    }
+}
+
+impl Values {
+    /// Helm lets `--set` win over every file, so an assignment that an upper file overrides is left out.
+    pub fn under(&self, upper: &Self) -> Self {
+        let is_overridden = |assignment: &&String| {
+            let path = keys(assignment.split(['=', '[']).next().unwrap_or_default());
+            upper.files.iter().any(|file| path.iter().try_fold(&file.content, |value, key| value.get(key)).is_some())
+        };
+        let kept = self.assignments.iter().filter(|assignment| !is_overridden(assignment));
+        Self {
+            files: [&self.files[..], &upper.files].concat(),
+            assignments: kept.chain(&upper.assignments).cloned().collect(),
+        }
+    }
+
+    /// Laid over a chart's own. Of the assignments only the booleans count, since this serves to find switches.
+    pub fn over(&self, mut defaults: Value) -> Value {
+        self.files.iter().for_each(|file| json_patch::merge(&mut defaults, &file.content));
+        for (key, value) in self.assignments.iter().filter_map(|assignment| assignment.split_once('=')) {
+            if let Ok(truth) = value.parse::<bool>() {
+                set(&mut defaults, &keys(key), truth.into());
+            }
+        }
+        defaults
+    }
+}
+
+/// The assignments in one `--set`, which parts them by commas outside braces.
+pub fn assignments(text: &str) -> Vec<String> {
+    let (mut parts, mut in_list, mut escaped) = (vec![String::new()], false, false);
+    for character in text.chars() {
+        match (character, parts.last_mut()) {
+            (',', _) if !in_list && !escaped => parts.push(String::new()),
+            (_, Some(part)) => {
+                in_list = (in_list && character != '}') || (character == '{' && part.ends_with('='));
+                part.push(character);
+            }
+            _ => {}
+        }
+        escaped = character == '\\' && !escaped;
+    }
+    parts
+}
+
+/// A dotted path, with `\.` for a dot within a name.
+pub fn keys(path: &str) -> Vec<String> {
+    path.replace("\\.", "\0").split('.').map(|part| part.replace('\0', ".")).collect()
+}
+
+pub fn set(values: &mut Value, keys: &[String], value: Value) {
+    values.set(&keys.iter().map(String::as_str).collect::<Vec<_>>(), value);
+}
+
+/// A `false` in the values.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Switch {
+    pub keys: Vec<String>,
+    /// The switches above it that are off, and without which it does nothing.
+    pub parents: Vec<Vec<String>>,
+}
+
+impl Switch {
+    pub fn all_in(values: &Value) -> Vec<Self> {
+        let mut found = Vec::new();
+        collect(values, &[], &[], &mut found);
+        found
+    }
+
+    pub fn name(&self) -> String {
+        dotted(&self.keys)
+    }
+
+    pub fn with_parents(&self) -> impl Iterator<Item = &Vec<String>> {
+        self.parents.iter().chain([&self.keys])
+    }
+
+    pub fn turned_on<'a>(switches: impl IntoIterator<Item = &'a Self>) -> Values {
+        let mut values = json!({});
+        switches.into_iter().flat_map(Self::with_parents).for_each(|keys| set(&mut values, keys, true.into()));
+        values.into()
+    }
+}
+
+pub fn dotted(keys: &[String]) -> String {
+    keys.iter().map(|key| key.replace('.', "\\.")).collect::<Vec<_>>().join(".")
+}
+
+fn collect(map: &Value, path: &[String], above: &[Vec<String>], found: &mut Vec<Switch>) {
+    let below = |key: &str| [path, &[key.to_owned()]].concat();
+    let own = ["enabled", "enable", "create", "install"].into_iter().find(|key| map[key].is_boolean());
+    let parents: Vec<Vec<String>> =
+        above.iter().cloned().chain(own.filter(|key| map[key] == false).map(below)).collect();
+    for (key, value) in map.entries("") {
+        if *value == false {
+            let keys = below(key);
+            found.push(Switch { parents: parents.iter().filter(|parent| **parent != keys).cloned().collect(), keys });
+        }
+        collect(value, &below(key), &parents, found);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_switch_comes_with_the_parents_that_are_off() {
+        let values = json!({ "a": { "enabled": false, "b": { "enabled": true, "c.d": false } }, "list": [false] });
+        let found = Switch::all_in(&values);
+        assert_eq!(found.iter().map(Switch::name).collect::<Vec<_>>(), ["a.enabled", "a.b.c\\.d"]);
+        assert_eq!(
+            Switch::turned_on(&found[1..]).files[0].content,
+            json!({ "a": { "enabled": true, "b": { "c.d": true } } })
+        );
+    }
+
+    #[test]
+    fn assignments_lie_beneath_a_file_that_has_their_key() {
+        let lower = Values { files: Vec::new(), assignments: assignments(r"a.b=1,c={x,y},d=p\,q") };
+        assert_eq!(lower.under(&json!({ "a": { "b": 2 } }).into()).assignments, ["c={x,y}", r"d=p\,q"]);
+    }
+}

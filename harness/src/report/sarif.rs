@@ -1,0 +1,47 @@
+//! SARIF 2.1.0, for code scanning.
+
+use std::collections::BTreeSet;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::problems::Problem;
+use super::{Exit, Report};
+use crate::model::rule::Rule;
+
+const IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+pub fn render(report: &Report) -> String {
+    let problems = report.problems();
+    let ids: BTreeSet<&str> = problems.iter().map(|problem| problem.rule.as_str()).collect();
+    let driver = json!({ "name": "kubecompat", "version": env!("CARGO_PKG_VERSION"), "rules": ids.into_iter().map(rule).collect::<Value>() });
+    let run = json!({
+        "tool": { "driver": driver },
+        "invocations": [{ "executionSuccessful": matches!(report.exit(), Exit::Held | Exit::Failed) }],
+        "results": problems.iter().map(result).collect::<Value>(),
+    });
+    format!(
+        "{:#}\n",
+        json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run] })
+    )
+}
+
+fn rule(id: &str) -> Value {
+    let explanation = id.parse().map_or("A job did not pass.", Rule::explanation);
+    let meaning = explanation.split("\n\n").next().unwrap_or_default().replace('\n', " ");
+    json!({ "id": id, "shortDescription": { "text": id }, "fullDescription": { "text": meaning }, "help": { "text": explanation, "markdown": explanation } })
+}
+
+fn result(problem: &Problem) -> Value {
+    // In a message, brackets make a link and braces a placeholder.
+    let text =
+        format!("{}\n{}", problem.title, problem.text).replace("](", "\\](").replace('{', "{{").replace('}', "}}");
+    // Code scanning refuses a result with no place.
+    let uri = utf8_percent_encode(problem.file.as_deref().unwrap_or("matrix.toml"), IN_PATHS).to_string();
+    let place = json!({ "artifactLocation": { "uri": uri }, "region": { "startLine": problem.line.unwrap_or(1) } });
+    let mut result = json!({ "ruleId": problem.rule, "level": problem.severity, "message": { "text": text }, "locations": [{ "physicalLocation": place }] });
+    if let Some(reason) = &problem.waived {
+        result["suppressions"] = json!([{ "kind": "external", "justification": reason }]);
+    }
+    result
+}
