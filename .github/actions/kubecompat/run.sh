@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Runs one command of kubecompat, and exits as it does.
+set -euo pipefail
+# shellcheck source=/dev/null
+. "$GITHUB_ACTION_PATH/common.sh"
+
+# xargs reads quotes as a shell does, and expands nothing.
+words=$(mktemp "$RUNNER_TEMP/kubecompat-args.XXXXXX")
+trap 'rm -f "$words"' EXIT
+xargs printf '%s\0' "$INPUT_COMMAND" <<<"$INPUT_ARGS" >"$words" || fail "args has a quote that is not closed on its line"
+command=(kubecompat)
+while IFS= read -r -d '' word; do command+=("$word"); done <"$words"
+
+case $INPUT_ANNOTATE in
+  true) ;;
+  false) export GITHUB_ACTIONS=false ;;
+  *) fail "annotate is true or false, not '$INPUT_ANNOTATE'" ;;
+esac
+
+code=0
+if [ "$INPUT_COMMAND" != matrix ]; then
+  "${command[@]}" || code=$?
+elif jobs=$("${command[@]}"); then
+  echo "$jobs"
+  output matrix "$(jq -c . <<<"$jobs")"
+  output count "$(jq '.include? // . | length' <<<"$jobs")"
+else
+  code=$?
+fi
+output exit-code "$code"
+exit "$code"
