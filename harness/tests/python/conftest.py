@@ -1,0 +1,75 @@
+"""The binary, and the reports of one real run and one real gate, which all the tests share."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft7Validator
+
+ROOT = Path(__file__).resolve().parents[3]
+BINARY = Path(os.environ.get("KUBECOMPAT_BINARY", ROOT / "target/debug/kubecompat")).resolve()
+FORMATS = ("json", "junit", "sarif", "markdown", "html")
+
+
+def kubecompat(*arguments: str | Path, cwd: Path = ROOT, **variables: str) -> subprocess.CompletedProcess[str]:
+    """Runs the binary, deaf to the caller's CI system and settings, but for where programs come from."""
+    kept = ("KUBECOMPAT_CACHE", "KUBECOMPAT_SOURCE")
+    env = {k: v for k, v in os.environ.items() if k in kept or not k.startswith(("KUBECOMPAT_", "GITHUB_"))}
+    env |= {"NO_COLOR": "1", **variables}
+    return subprocess.run(
+        [BINARY, *arguments], cwd=cwd, env=env, capture_output=True, encoding="utf-8", timeout=300, check=False
+    )
+
+
+def report_flags(folder: Path) -> list[str]:
+    """Asks for every format, each in a file of its name."""
+    return [f"--report={name}={folder / name}" for name in FORMATS]
+
+
+def schema(name: str) -> dict:
+    return json.loads((ROOT / f"harness/schemas/{name}.json").read_text(encoding="utf-8"))
+
+
+def faults(schema: dict, document: object) -> list[str]:
+    return [f"{error.json_path}: {error.message}" for error in Draft7Validator(schema).iter_errors(document)]
+
+
+@pytest.fixture(scope="session")
+def project(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    folder = tmp_path_factory.mktemp("project")
+    shutil.copytree(Path(__file__).with_name("project"), folder, dirs_exist_ok=True)
+    subprocess.run(["git", "init", "--quiet", folder], check=True)
+    return folder
+
+
+def failing(project: Path, folder: Path, *arguments: str | Path) -> Path:
+    done = kubecompat(*arguments, *report_flags(folder), cwd=project)
+    assert done.returncode == 1, done.stdout + done.stderr
+    return folder
+
+
+@pytest.fixture(scope="session")
+def run_reports(project: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Of a pass, a failure with webhook calls, a skip, and a scenario out of its range."""
+    return failing(project, tmp_path_factory.mktemp("run"), "run", "--backend=process")
+
+
+@pytest.fixture(scope="session")
+def gate_reports(project: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Of a chart with an error, a warning, a note and a waived finding."""
+    return failing(project, tmp_path_factory.mktemp("gate"), "gate", "--backend=process")
+
+
+@pytest.fixture(scope="session")
+def merged_reports(
+    project: Path, run_reports: Path, gate_reports: Path, tmp_path_factory: pytest.TempPathFactory
+) -> Path:
+    return failing(project, tmp_path_factory.mktemp("merged"), "merge", run_reports / "json", gate_reports / "json")
+
+
+@pytest.fixture(params=["run", "gate", "merged"])
+def reports(request: pytest.FixtureRequest) -> Path:
+    return request.getfixturevalue(f"{request.param}_reports")

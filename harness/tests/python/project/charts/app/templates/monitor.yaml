@@ -1,0 +1,4 @@
+apiVersion: monitoring.example.com/v1
+kind: Monitor
+metadata:
+  name: web

@@ -1,0 +1,3 @@
+about: Passes.
+steps:
+  - apply: { apiVersion: v1, kind: ConfigMap, metadata: { name: settings } }
