@@ -16,6 +16,8 @@ mod judge;
 mod model;
 mod plan;
 mod programs;
+#[cfg(test)]
+mod properties;
 mod report;
 mod services;
 

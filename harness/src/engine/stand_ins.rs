@@ -11,6 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Session, barrier};
 use crate::api::{Api, Request, segment};
+use crate::host::wait::Wait;
 use crate::model::Locked;
 use crate::model::caller::Caller;
 use crate::model::error::Result;
@@ -18,6 +19,8 @@ use crate::model::object::Json;
 use crate::services::Running;
 use crate::services::router::FallingBack;
 use crate::services::stand_in::{Presence, StandIn};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 const CALLERS: [&str; 4] = [
     "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
@@ -38,13 +41,15 @@ pub struct StandIns {
 struct Injector {
     api: Api,
     server: Arc<StandIn>,
+    replaced_a_real_authority: AtomicBool,
 }
 
 impl StandIns {
     pub fn start(session: &Session) -> Result<Self> {
         let server = StandIn::new(session.api().clone(), session.authority.clone());
         let _routed = session.cluster().router()?.fall_back_on(server.clone());
-        let injector = Arc::new(Injector { api: session.api().clone(), server });
+        let injector =
+            Arc::new(Injector { api: session.api().clone(), server, replaced_a_real_authority: false.into() });
         let shared = injector.clone();
         let watch =
             async move { futures_util::future::join_all(CALLERS.map(|collection| shared.follow(collection))).await };
@@ -62,7 +67,7 @@ impl StandIns {
 
     /// Returns once these objects have their certificates, and the API server acts on that.
     pub async fn settle<'a>(&self, objects: impl IntoIterator<Item = &'a Value>) -> Result<()> {
-        let (api, mut kinds) = (&self.injector.api, Vec::new());
+        let (api, wait, mut kinds) = (&self.injector.api, Wait::up_to(Duration::from_mins(2)), Vec::new());
         for object in objects.into_iter().filter(|object| !Caller::all_in(object).is_empty()) {
             let plural = format!("/{}s", object.text("/kind").to_lowercase());
             let Some(collection) = CALLERS.into_iter().find(|collection| collection.ends_with(&plural)) else {
@@ -72,10 +77,15 @@ impl StandIns {
                 if self.injector.inject(collection, stored).await? {
                     break;
                 }
+                wait.again_for(format!("{} to take its CA", object.label())).await?;
             }
             kinds.push(object.text("/kind"));
         }
         barrier::admission(api, kinds).await
+    }
+
+    pub fn replaced_a_real_authority(&self) -> bool {
+        self.injector.replaced_a_real_authority.load(Ordering::Relaxed)
     }
 
     /// The Services whose certificate was supplied here.
@@ -103,10 +113,10 @@ impl Injector {
             if is_ours || self.comes_at_run_time(&object, caller, &service).await? {
                 let order =
                     object["metadata"]["annotations"]["cert-manager.io/inject-ca-from"].text("").split_once('/');
-                let path = |(namespace, name): (&str, &str)| {
-                    format!("/apis/cert-manager.io/v1/namespaces/{}/certificates/{}", segment(namespace), segment(name))
-                };
-                self.server.issued.locked().insert(service, order.map(path));
+                self.server
+                    .issued
+                    .locked()
+                    .insert(service, order.map(|(namespace, name)| (namespace.to_owned(), name.to_owned())));
                 pointers.extend((!is_ours).then(|| caller.pointer.clone()));
             }
         }
@@ -136,7 +146,10 @@ impl Injector {
             let workloads = self.api.list(&format!("/apis/apps/v1/namespaces/{}/{kind}", segment(&service.0))).await?;
             templates.extend(workloads.into_iter().map(|mut workload| workload["spec"]["template"].take()));
         }
+        // With no CA to go by, only a certificate that names the Service is taken for its own.
+        templates.retain(|_| caller.has_authority());
         if self.server.own_certificate(service, &templates).await?.is_none() {
+            self.replaced_a_real_authority.fetch_or(caller.has_authority(), Ordering::Relaxed);
             return Ok(true);
         }
         // The chart has its own certificate. Only something that may write this object could supply a missing CA.

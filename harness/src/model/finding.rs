@@ -108,7 +108,7 @@ pub struct Waiver {
     pub k8s: Option<Range>,
     /// In `matrix.toml`.
     pub line: usize,
-    /// It fits a chart that the run left out.
+    /// It fits a chart or a version that the run left out.
     #[serde(default)]
     pub may_be_used_elsewhere: bool,
 }

@@ -64,7 +64,7 @@ impl Rendered {
 
     /// Helm installs these as they are, before it renders, and never touches them again.
     pub fn is_in_crds_folder(&self) -> bool {
-        self.line.is_none() && self.file.split('/').take_while(|part| *part != "templates").any(|part| part == "crds")
+        self.line.is_none() && lies_under_crds(&self.file)
     }
 
     pub fn defines(&self, other: &Self) -> bool {
@@ -80,6 +80,14 @@ pub fn pod_template(object: &Value) -> Option<&Value> {
     let kind =
         WORKLOAD_KINDS.iter().find(|kind| is_built_in && object["kind"] == kind.kind && !kind.template.is_empty())?;
     object.pointer(kind.template)
+}
+
+/// For a path from a chart's folder, which may lead into a dependency.
+pub fn lies_under_crds(file: &str) -> bool {
+    match file.strip_prefix("charts/").and_then(|rest| rest.split_once('/')) {
+        Some((_, within)) => lies_under_crds(within),
+        None => file.starts_with("crds/"),
+    }
 }
 
 fn digest(object: &Value) -> u64 {

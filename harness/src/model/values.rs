@@ -49,6 +49,24 @@ impl Values {
         }
     }
 
+    /// Each value that is text, with its dotted key.
+    pub fn texts(&self) -> Vec<(String, String)> {
+        fn below(value: &Value, path: &str) -> Vec<(String, String)> {
+            let items = value.items("").iter().enumerate().map(|(index, item)| (index.to_string(), item));
+            let parts = value.entries("").map(|(key, part)| (key.clone(), part)).chain(items);
+            parts
+                .flat_map(|(key, part)| below(part, &format!("{path}.{key}")))
+                .chain(value.as_str().map(|text| (path.to_owned(), text.to_owned())))
+                .collect()
+        }
+        let assigned = self
+            .assignments
+            .iter()
+            .filter_map(|assignment| assignment.split_once('='))
+            .map(|(key, text)| (key.to_owned(), text.to_owned()));
+        self.files.iter().flat_map(|file| below(&file.content, "")).chain(assigned).collect()
+    }
+
     /// Laid over a chart's own. Of the assignments only the booleans count, since this serves to find switches.
     pub fn over(&self, mut defaults: Value) -> Value {
         self.files.iter().for_each(|file| json_patch::merge(&mut defaults, &file.content));

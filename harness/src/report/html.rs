@@ -68,12 +68,9 @@ fn details(report: &Report, result: &JobResult) -> String {
         result.duration_ms
     );
     html.extend(result.reason.iter().chain(&result.notes).map(|text| format!("<p>{}</p>", escape(text))));
-    html.extend(
-        result
-            .diff
-            .iter()
-            .map(|diff| format!("<pre class=\"diff\">{}</pre>", diff.lines().map(diff_line).collect::<String>())),
-    );
+    html.extend(result.diff.iter().map(|diff| {
+        format!("<pre class=\"diff\">{}</pre>", diff.lines().enumerate().map(diff_line).collect::<String>())
+    }));
     html.extend(result.details.iter().map(|text| format!("<pre>{}</pre>", escape(text))));
     if !result.calls.is_empty() {
         html += &format!("<h3>Webhook calls</h3><pre>{}</pre>", escape(&result.calls.join("\n")));
@@ -82,14 +79,15 @@ fn details(report: &Report, result: &JobResult) -> String {
         report
             .findings
             .iter()
+            .chain(&report.waived)
             .filter(|found| found.concerns(result))
             .map(|found| finding(found, found.severity > crate::model::rule::Severity::Note)),
     );
     html
 }
 
-fn diff_line(line: &str) -> String {
-    let element = match line.chars().next() {
+fn diff_line((index, line): (usize, &str)) -> String {
+    let element = match line.chars().next().filter(|_| index >= 2) {
         Some('+') => "ins",
         Some('-') => "del",
         _ => "span",

@@ -31,7 +31,7 @@ pub fn up_to(report: &Report, length: usize) -> String {
         text += &format!("| {} |{}\n", escape(&name), results.into_iter().map(cell).collect::<String>());
     }
     for line in report.closing_words().into_iter().chain(report.remarks()).chain([report.verdict()]) {
-        text += &format!("\n{}\n", escape(&line));
+        text += &format!("\n{}\n", escape(&line.replace('`', "")));
     }
     let problems = report.problems();
     for (index, problem) in problems.iter().enumerate() {

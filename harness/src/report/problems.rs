@@ -106,7 +106,7 @@ impl Report {
         });
         let findings = self.findings.iter().chain(&self.waived).map(|finding| Problem {
             rule: finding.rule.to_string(),
-            severity: finding.severity,
+            severity: if self.tolerates(finding) { finding.severity.min(Severity::Warning) } else { finding.severity },
             title: format!("{}: {}", finding.rule, finding.heading()),
             text: finding.in_words(),
             file: self.path_of(finding.chart.as_ref(), finding.file.as_deref()),
@@ -116,6 +116,11 @@ impl Report {
         let mut all: Vec<Problem> = missing.chain(jobs).chain(findings).collect();
         all.sort_by_key(|problem| std::cmp::Reverse(problem.severity));
         all
+    }
+
+    fn tolerates(&self, finding: &Finding) -> bool {
+        let mut struck = self.results.iter().filter(|result| finding.concerns(result)).peekable();
+        struck.peek().is_some() && struck.all(|result| result.continue_on_error)
     }
 
     /// What lies in no file of the chart's own, such as a dependency's template, is shown at its `Chart.yaml`.

@@ -38,8 +38,8 @@ pub struct StandIn {
     api: Api,
     pub authority: Arc<Authority>,
     pub presence: Mutex<Presence>,
-    /// The Services whose certificate would come at run time, each with the path of its cert-manager Certificate.
-    pub issued: Mutex<HashMap<ServiceName, Option<String>>>,
+    /// The Services whose certificate would come at run time, each with its cert-manager Certificate.
+    pub issued: Mutex<HashMap<ServiceName, Option<(String, String)>>>,
 }
 
 impl StandIn {
@@ -101,7 +101,10 @@ impl StandIn {
         }
         let host = format!("{}.{}.svc", name.1, name.0);
         let order = match issued.flatten() {
-            Some(path) => self.api.find(&path).await?,
+            Some((namespace, name)) => match self.api.resource("cert-manager.io/v1", "Certificate").await? {
+                Some(orders) => self.api.find(&orders.path(&namespace, &name)).await?,
+                None => None,
+            },
             None => None,
         };
         let ordered =

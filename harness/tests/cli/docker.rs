@@ -1,8 +1,6 @@
 //! What the tests with containers share.
 
-use std::io::Write;
-
-use crate::support::{K8S, Project, Ran};
+use crate::support::{K8S, Project, Ran, skip};
 
 const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -18,13 +16,7 @@ pub fn with_nodes(mut project: Project) -> Option<Project> {
     if images.stdout.contains(&format!("v{K8S}.")) {
         return Some(project);
     }
-    let skipped = format!(
-        "skipped {}: it needs Docker and `cargo run -- node-image {K8S}`",
-        std::thread::current().name().unwrap()
-    );
-    assert!(std::env::var_os("KUBECOMPAT_FAIL_ON_SKIP").is_none(), "{skipped}");
-    // Past the harness, which would swallow it.
-    writeln!(std::io::stderr(), "{skipped}").unwrap();
+    skip(&format!("Docker and `cargo run -- node-image {K8S}`"));
     None
 }
 

@@ -1,7 +1,9 @@
 //! Where charts come from, under both Helm majors.
 
 use crate::downloads::Site;
-use crate::support::{Project, Ran, assert_has};
+use crate::support::{Project, assert_has};
+use crate::support::{Running, eventually, skip};
+use std::process::Stdio;
 
 fn chart(project: &Project, folder: &str, colour: &str, more: &str) {
     let name = folder.rsplit('/').next().unwrap();
@@ -13,21 +15,12 @@ fn chart(project: &Project, folder: &str, colour: &str, more: &str) {
 #[test]
 fn charts_come_from_git_archives_and_repositories_and_the_users_folders_stay_as_they_are() {
     let mut project = Project::new();
-    let run = |program: &std::path::Path, arguments: &[&str]| {
-        drop(Ran::of(&mut project.command_of(program, arguments)).exits(0))
-    };
-    let git = |arguments: &[&str]| {
-        run("git".as_ref(), &[&["-c", "user.name=test", "-c", "user.email=test@example.com"], arguments].concat())
-    };
     chart(&project, "charts/app", "red", "");
-    [&["init", "-q"][..], &["add", "charts"], &["commit", "-qm", "first"], &["tag", "v1"]].into_iter().for_each(git);
-
-    let fetched = project.run(0, &["fetch", "--helm", "3"]).stdout;
-    let helm = std::path::Path::new(fetched.lines().last().unwrap().split_once(" in ").unwrap().1).join("helm");
+    project.commit_all();
     let site = Site::new();
     chart(&project, "charts/remote", "green", "");
-    run(&helm, &["package", "charts/remote", "--destination", "site"]);
-    run(&helm, &["repo", "index", "site"]);
+    project.helm(&["package", "charts/remote", "--destination", "site"]);
+    project.helm(&["repo", "index", "site"]);
     project
         .list("site")
         .iter()
@@ -45,7 +38,7 @@ fn charts_come_from_git_archives_and_repositories_and_the_users_folders_stay_as_
         "one",
         &format!(
             "steps:
-  - helm: {{ install: 'git:v1:charts/app' }}
+  - helm: {{ install: 'git:main:charts/app' }}
   - helm: {{ upgrade: ../../charts/app, provider: eks }}
     expect: {{ accepted: ['\"blue\" (was \"red\")', ConfigMap/common, ConfigMap/remote, 'hook Job/migrate (pre-upgrade): Succeeded'] }}
   - helm: {{ upgrade: '{url}/remote:1.0.0' }}
@@ -66,4 +59,36 @@ fn charts_come_from_git_archives_and_repositories_and_the_users_folders_stay_as_
     assert_eq!(project.list("snapshots/one"), ["helm3", "helm4"]);
     assert_eq!(project.list("charts/app"), ["Chart.yaml", "templates"]);
     assert!(!project.path("helm").exists());
+}
+
+#[test]
+fn a_registry_is_reached_with_the_users_login() {
+    if which::which("docker-registry").is_err() {
+        return skip("Debian's docker-registry on PATH");
+    }
+    let mut project = Project::new();
+    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    // The password is `sesame`.
+    project.write("users", "user:$2b$04$Eykk.tIfmcoK4jrPb9Dt7.5tTYdQc0a9c2gBat0UTVdnnt8iYVVgy");
+    let storage = "storage: { inmemory: {} }, auth: { htpasswd: { realm: test, path: users } }";
+    project.write("registry.yaml", format!("{{ version: 0.1, http: {{ addr: '{address}' }}, {storage} }}"));
+    let mut registry = project.command_of("docker-registry", &["serve", "registry.yaml"]);
+    let _registry = Running(registry.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    eventually("the registry", || std::net::TcpStream::connect(&address).ok());
+    project.set_env("NO_PROXY", "127.0.0.1");
+    project.set_env("HELM_CONFIG_HOME", project.path("helm"));
+    project.helm(&["registry", "login", "--plain-http", "--username=user", "--password=sesame", &address]);
+    chart(&project, "app", "red", "");
+    project.helm(&["package", "app", "--version=0.9.0"]);
+    project.helm(&["push", "--plain-http", "app-0.9.0.tgz", &format!("oci://{address}/charts")]);
+
+    let reference = format!("oci://{address}/charts/app");
+    project.scenario(
+        "one",
+        &format!("steps: [{{ helm: {{ install: '{reference}:0.9.0' }}, expect: {{ accepted: ConfigMap/app }} }}]"),
+    );
+    project.run(0, &["--update"]);
+    assert_has(&project.run(0, &["gate", "app", "--from", &reference]).stdout, &["0 notes"]);
+    std::fs::remove_dir_all(project.path("helm")).unwrap();
+    project.run(2, &["gate", "app", "--from", &reference]);
 }

@@ -3,6 +3,7 @@
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::docker::{build_webhook_image, containers, with_nodes, with_own_cache};
+use crate::gate::{DEPLOYMENT, chart, found};
 use crate::steps::project_from;
 use crate::support::{CONFIG_MAP, Project, assert_has, eventually, result};
 
@@ -94,4 +95,28 @@ fn an_image_that_cannot_be_pulled_is_explained() {
         &project.run(3, &["--backend", "kind"]).stdout,
         &["kubecompat/none:v1.34.0 cannot be pulled", "kubecompat node-image 1.34"],
     );
+}
+
+#[test]
+fn the_gate_waits_for_real_pods_runs_the_charts_tests_and_reports_forbidden_calls() {
+    let Some(project) = with_nodes(Project::new()) else { return };
+    build_webhook_image(&project);
+    let container = "image: kubecompat/test-webhook:1, args: [--list-secrets], readinessProbe: { tcpSocket: { port: 8080 }, periodSeconds: 1 }";
+    let test = "apiVersion: v1
+kind: Pod
+metadata: { name: test, annotations: { helm.sh/hook: test } }
+spec: { restartPolicy: Never, containers: [{ name: a, image: 'busybox:1.35', command: ['false'] }] }";
+    chart(
+        &project,
+        "app",
+        &[("templates/web.yaml", &DEPLOYMENT.replace("image: web", container)), ("templates/test.yaml", test)],
+    );
+    let (ran, report) = project.report(1, &["gate", "app", "--backend", "kind", "--helm", "4"]);
+    assert_eq!(
+        found(&report),
+        ["error test-failed -", "warning call-forbidden ServiceAccount/default"],
+        "{}",
+        ran.stdout
+    );
+    assert!(!ran.stdout.contains("no image was run"));
 }

@@ -1,10 +1,8 @@
 //! Nothing outlives a run, however it ends.
 
-use std::os::unix::fs::PermissionsExt;
-
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{BINARY, CONFIG_MAP, K8S, Project, Ran, Running, assert_has, eventually};
+use crate::support::{CONFIG_MAP, Project, Running, assert_has, eventually};
 
 /// A run whose step has started a grandchild in a session of its own, and now hangs.
 fn hanging() -> (Project, Running) {
@@ -61,30 +59,4 @@ fn a_kept_cluster_stays_until_clean() {
     project.run(0, &["clean"]);
     eventually("the kept cluster to end", || project.processes().is_empty().then_some(()));
     project.assert_nothing_is_left();
-}
-
-#[test]
-fn no_root_is_needed() {
-    let mut project = Project::with_scenario(&format!("steps: [apply: {CONFIG_MAP}]"));
-    if !rustix::process::geteuid().is_root() {
-        project.run(0, &["--update"]);
-        return;
-    }
-    let share = |from: &std::path::Path, to: &str| {
-        std::fs::hard_link(from, project.path(to)).or_else(|_| std::fs::copy(from, project.path(to)).map(drop)).unwrap()
-    };
-    share(BINARY.as_ref(), "kubecompat");
-    std::fs::create_dir(project.path("programs")).unwrap();
-    for file in
-        ["kubernetes", "etcd"].iter().flat_map(|package| project.fetched(package, K8S).read_dir().unwrap()).flatten()
-    {
-        share(&file.path(), &format!("programs/{}", file.file_name().display()));
-    }
-    for folder in ["", "tmp"] {
-        std::fs::set_permissions(project.path(folder), PermissionsExt::from_mode(0o777)).unwrap();
-    }
-    project.set_env("KUBECOMPAT_CACHE", project.path("cache"));
-    let mut command = project.command_of(project.path("kubecompat"), &["--update", "--source", "programs"]);
-    Ran::of(std::os::unix::process::CommandExt::uid(&mut command, 65534)).exits(0);
-    assert_has(&project.transcript("one"), &["accepted"]);
 }

@@ -6,6 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
+use std::io::Write;
 use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_kubecompat");
@@ -82,6 +83,7 @@ impl Project {
         for name in ["K8S", "BACKEND", "UPDATE", "FAIL_ON_SKIP"] {
             command.env_remove(format!("KUBECOMPAT_{name}"));
         }
+        command.env_remove("GITHUB_ACTIONS");
         command.args(arguments).current_dir(self.path("")).env("TMPDIR", self.path("tmp")).env("NO_COLOR", "1");
         command.envs(self.env.iter().cloned()).stdin(Stdio::null());
         command
@@ -132,7 +134,8 @@ impl Project {
 
     /// The folder of a program in the cache, fetched if need be.
     pub fn fetched(&self, name: &str, k8s: &str) -> PathBuf {
-        let ran = self.run(0, &["fetch", "--k8s", k8s, "--backend", "process"]);
+        let helm: &[&str] = if name == "helm" { &["--helm", "3"] } else { &[] };
+        let ran = self.run(0, &[&["fetch", "--k8s", k8s, "--backend", "process"], helm].concat());
         ran.stdout
             .lines()
             .find(|line| line.starts_with(&format!("{name} ")))
@@ -141,6 +144,18 @@ impl Project {
             .unwrap()
             .1
             .into()
+    }
+
+    pub fn helm(&self, arguments: &[&str]) {
+        Ran::of(&mut self.command_of(self.fetched("helm", K8S).join("helm"), arguments)).exits(0);
+    }
+
+    /// Makes the project a git repository, with all its files on `main`.
+    pub fn commit_all(&self) {
+        for arguments in [&["init", "-qb", "main"][..], &["add", "."], &["commit", "-qm", "first"]] {
+            let mut git = self.command_of("git", &["-c", "user.name=test", "-c", "user.email=test@example.com"]);
+            Ran::of(git.args(arguments)).exits(0);
+        }
     }
 
     pub fn kubectl(&self, kubeconfig: &str, arguments: &[&str]) -> Ran {
@@ -204,4 +219,12 @@ pub fn assert_has(text: &str, parts: &[&str]) {
 /// The result of the scenario with this name.
 pub fn result<'a>(report: &'a Value, name: &str) -> &'a Value {
     report["results"].as_array().unwrap().iter().find(|result| result["name"] == name).unwrap()
+}
+
+/// Says that a test lacks a program, which in CI is a failure.
+pub fn skip(needed: &str) {
+    let skipped = format!("skipped {}: it needs {needed}", std::thread::current().name().unwrap());
+    assert!(std::env::var_os("KUBECOMPAT_FAIL_ON_SKIP").is_none(), "{skipped}");
+    // Past the harness, which would swallow it.
+    writeln!(std::io::stderr(), "{skipped}").unwrap();
 }

@@ -9,6 +9,7 @@ use crate::report::{Exit, style};
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Which shell
     shell: Shell,
 }
 

@@ -14,11 +14,13 @@ use crate::host::scratch::Scratch;
 use crate::input::{self, project::Project};
 use crate::model::error::{Error, Result};
 use crate::model::event::{Event, Events};
+use crate::model::finding::Waiver;
 use crate::model::finding::{ChartSummary, GateTerms};
 use crate::model::gate::ChartConfig;
 use crate::model::rule::Severity;
 use crate::model::values::{self, Values};
 use crate::model::{glob, list};
+use crate::plan::Choice;
 use crate::plan::gate::{self as plan, Candidate};
 use crate::report::Exit;
 
@@ -55,7 +57,7 @@ pub struct Arguments {
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
     skip_switches: Vec<String>,
     /// The least that fails the gate [default: error]
-    #[arg(long, value_enum)]
+    #[arg(long, value_enum, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
     /// Only the charts that have changed since this git ref [default: the target branch in ct.yaml]
     #[arg(long, value_name = "REF")]
@@ -101,7 +103,7 @@ impl Arguments {
     async fn round(
         &self,
         project: &Project,
-        choice: &crate::plan::Choice,
+        choice: &Choice,
         pool: &Pool,
         changes: &Changes,
         events: &Events,
@@ -148,7 +150,7 @@ impl Arguments {
         self.execution.shard.iter().for_each(|shard| shard.cut(&mut jobs));
 
         events.emit(Event::Planned { id, jobs: count(&jobs) });
-        events.emit(Event::Terms(self.terms(project, &targets, &left_out)));
+        events.emit(Event::Terms(self.terms(project, choice, &targets, &left_out)));
         Gate { pool, execution: &self.execution, root: &project.root, targets: &targets, events }.run(&jobs).await;
         Ok(round)
     }
@@ -247,12 +249,19 @@ impl Arguments {
         all.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
     }
 
-    fn terms(&self, project: &Project, targets: &[Target], left_out: &[PathBuf]) -> GateTerms {
+    fn terms(&self, project: &Project, choice: &Choice, targets: &[Target], left_out: &[PathBuf]) -> GateTerms {
         let gate = &project.matrix.gate;
         let everything = discovery::find(project, &[]).map(|found| found.paths).unwrap_or_default();
         let others =
             everything.iter().map(|(path, _)| path).chain(left_out).filter_map(|path| input::chart::name_of(path));
         let others: Vec<String> = others.filter(|name| targets.iter().all(|target| target.name != *name)).collect();
+        // A waiver may well be in use for a chart or a version that this run leaves out.
+        let not_run =
+            || project.matrix.k8s.iter().filter(|k8s| choice.versions.iter().all(|run| run.minor != k8s.minor));
+        let fits_the_rest = |waiver: &Waiver| {
+            others.iter().any(|name| waiver.chart.as_ref().is_none_or(|pattern| glob(pattern, name)))
+                || not_run().any(|k8s| waiver.k8s.as_ref().is_none_or(|range| range.contains(k8s.minor)))
+        };
         let summary = |target: &Target| ChartSummary {
             name: target.name.clone(),
             folder: target.folder.clone(),
@@ -264,16 +273,10 @@ impl Arguments {
             fail_on: self.fail_on.map_or(gate.fail_on, |least| {
                 if let FailOn::Warning = least { Severity::Warning } else { Severity::Error }
             }),
-            // A waiver may well be in use for a chart that this run leaves out.
             waivers: gate
                 .waivers
                 .iter()
-                .cloned()
-                .map(|mut waiver| {
-                    waiver.may_be_used_elsewhere =
-                        others.iter().any(|name| waiver.chart.as_ref().is_none_or(|pattern| glob(pattern, name)));
-                    waiver
-                })
+                .map(|waiver| Waiver { may_be_used_elsewhere: fits_the_rest(waiver), ..waiver.clone() })
                 .collect(),
             charts: targets.iter().map(summary).collect(),
         }

@@ -21,6 +21,7 @@ enum Format {
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// For which CI system
     #[arg(long, value_enum, default_value = "github")]
     format: Format,
     /// Versions, written as for a run [default: those of matrix.toml]

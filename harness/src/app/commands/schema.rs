@@ -12,6 +12,7 @@ enum File {
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Which file
     #[arg(value_enum, default_value = "scenario")]
     file: File,
 }

@@ -248,6 +248,13 @@ impl<'a> Cycle<'a> {
         }
     }
 
+    /// Whether Helm ran into a CA that was replaced only because the chart's own key is out of sight.
+    pub fn is_our_conflict(&self, error: &str) -> bool {
+        error.contains("conflict")
+            && error.contains("caBundle")
+            && self.stand_ins.as_ref().is_some_and(StandIns::replaced_a_real_authority)
+    }
+
     /// False where the release is in no state to go on.
     async fn look(&mut self) -> Result<bool> {
         let (faults, goes_on) = self
@@ -308,11 +315,11 @@ impl<'a> Cycle<'a> {
         }
         let mut ran = self.helm_does(self.with_chart(self.helm.applying("upgrade"), chart, values)?).await?;
         if let Ran::Refused(error) = &ran
-            && scaling::is_about_replicas(error)
+            && (scaling::is_about_replicas(error) || self.is_our_conflict(error))
         {
             self.faults.extend(
                 held.drain(..)
-                    .filter(|held| error.contains(held.target.name()))
+                    .filter(|held| scaling::is_about_replicas(error) && error.contains(held.target.name()))
                     .map(|held| scaling::replicas_conflict(&held, None)),
             );
             ran = self

@@ -6,6 +6,8 @@ use super::bench::{Bench, only_under};
 use super::cycle::{Cycle, Ran};
 use super::target::ReadyChart;
 use super::variants::{Tried, Variant};
+use crate::judge::gate::Excuse;
+use crate::judge::gate::scaling;
 use crate::judge::gate::{Fault, Origin, releases, upgrades};
 use crate::model::error::Result;
 use crate::model::evidence::Stored;
@@ -38,6 +40,9 @@ impl Cycle<'_> {
         let Some(Ok((previous, files))) = bench.target.chart().and_then(|chart| chart.previous.as_ref()) else {
             return Ok(());
         };
+        if bench.has_new_switch(&self.tried.variant) {
+            return Ok(());
+        }
         // The previous release's own faults are not this one's.
         let known = self.faults.len();
         let mut ran = self.install(previous, values).await?;
@@ -59,6 +64,7 @@ impl Cycle<'_> {
         let uses_samples = self.tried.variant.origin <= Origin::Ci;
         let refused_before = if uses_samples { bench.use_release(Rule::Rejected).await? } else { Vec::new() };
         let held = self.hold_counts(&old.iter().collect::<Vec<_>>()).await?;
+        // This waits for an operator to make its objects, which are data too.
         let made_before = self.state().await?.operators;
         let data = bench.session.data_since(&bench.checkpoint).await?;
 
@@ -87,6 +93,11 @@ impl Cycle<'_> {
             self.faults.extend(upgrades::operators_differences(&fresh.operators, &upgraded.operators));
             self.roll_back(uses_samples, &refused_before).await?;
         }
+        // A `ci/` file that is new may turn on what the previous release ignores, which is no upgrade but a change.
+        if self.tried.variant.origin == Origin::Ci && files.ci.iter().all(|(name, _)| *name != self.tried.variant.name)
+        {
+            self.faults[known..].iter_mut().for_each(|fault| fault.excuse = Excuse::FurtherValues);
+        }
         self.faults.extend(bench.stop_programs().await?);
         Ok(())
     }
@@ -109,7 +120,7 @@ impl Cycle<'_> {
 
     async fn roll_back(&mut self, uses_samples: bool, refused_before: &[Fault]) -> Result<()> {
         let mut ran = self.helm_does(self.with_release(self.helm.applying("rollback")).arg("1")).await?;
-        if matches!(&ran, Ran::Refused(error) if crate::judge::gate::scaling::is_about_replicas(error)) {
+        if matches!(&ran, Ran::Refused(error) if scaling::is_about_replicas(error) || self.is_our_conflict(error)) {
             ran = self
                 .helm_does(self.with_release(self.helm.applying("rollback").arg("--force-conflicts")).arg("1"))
                 .await?;
@@ -129,6 +140,15 @@ impl Cycle<'_> {
 }
 
 impl<'a> Bench<'a> {
+    /// The previous release ignores such a switch, so an upgrade would be turning it on.
+    pub fn has_new_switch(&self, variant: &Variant) -> bool {
+        let Some(Ok((_, files))) = self.target.chart().and_then(|chart| chart.previous.as_ref()) else { return false };
+        variant
+            .switches
+            .iter()
+            .any(|switch| switch.keys.iter().try_fold(&files.values, |value, key| value.get(key)).is_none())
+    }
+
     /// `crd-not-upgraded` and `old-values-fail`, or the note that there is nothing to upgrade from.
     pub async fn check_old_values(&'a self, chart: &ReadyChart, base: &'a Tried) -> Result<()> {
         let (previous, files) = match &chart.previous {
@@ -173,7 +193,10 @@ impl<'a> Bench<'a> {
                 continue;
             };
             let fault = only_under(helm, releases::failed(Rule::UpgradeFailed, &error));
-            if !self.ledger.knows(&fault, &base.variant) && !crate::judge::gate::scaling::is_about_replicas(&error) {
+            if !self.ledger.knows(&fault, &base.variant)
+                && !scaling::is_about_replicas(&error)
+                && !cycle.is_our_conflict(&error)
+            {
                 let fix = "go on accepting the old values, and give each new one a default in the template too";
                 let mut variant = Variant::clone(&base.variant);
                 (variant.name, variant.is_base) = (name.clone(), false);

@@ -40,6 +40,9 @@ pub(super) async fn examine<'a>(
     let may_reach_beyond = cluster.is_ours() || gate.execution.allow_cluster_wide;
     if cluster.is_ours() {
         install_prerequisites(session, &target.config.prerequisites).await?;
+    } else {
+        let left_out = "on an existing cluster there are no prerequisites, HPA checks, webhook probes, search for lost data or cluster upgrade";
+        ledger.add([Fault::not_checked(left_out)], &Variant::defaults(&target.config.values), &Render::new());
     }
     let mut bench = Bench {
         renderer: target

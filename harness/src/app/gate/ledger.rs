@@ -19,6 +19,9 @@ use crate::model::rendered::{Render, find};
 use crate::model::rule::Severity;
 use crate::model::version::Helm;
 use crate::plan::gate::GateJob;
+use regex::Regex;
+use serde_json::json;
+use std::sync::LazyLock;
 
 /// The server quotes whole objects in some refusals.
 const LONGEST_MESSAGE: usize = 700;
@@ -46,7 +49,9 @@ struct Entry {
 
 impl<'a> Ledger<'a> {
     pub fn new(target: &'a Target, job: &'a GateJob) -> Self {
-        let masker = Masker::new([], Vec::new());
+        let given = target.config.values.texts().into_iter().filter(|(key, _)| is_telling(key));
+        let mut masker = Masker::new([], Vec::new());
+        masker.learn(&json!({ "kind": "Secret", "stringData": given.collect::<Value>() }));
         Self {
             target,
             job,
@@ -167,11 +172,15 @@ impl<'a> Ledger<'a> {
         words.extend(self.target.flags.iter().cloned());
         for assignment in &self.target.config.values.assignments {
             let (key, value) = assignment.split_once('=').unwrap_or((assignment, ""));
-            let is_harmless = value.parse::<bool>().is_ok()
-                || state.secrets.as_ref().is_some_and(|secrets| secrets.iter().all(|secret| !secret.contains(value)));
+            let is_secret = |secrets: &BTreeSet<String>| {
+                secrets.iter().any(|secret| secret == value || (value.len() > 3 && secret.contains(value)))
+            };
+            let is_harmless =
+                value.parse::<bool>().is_ok() || !(is_telling(key) || state.secrets.as_ref().is_none_or(is_secret));
             words.extend(["--set".to_owned(), format!("{key}={}", if is_harmless { value } else { "SECRET" })]);
         }
         words.extend(variant.flags());
+        words.iter_mut().for_each(|word| *word = without_login(word));
         words
             .iter()
             .map(|word| {
@@ -192,8 +201,19 @@ impl State {
     }
 
     fn mask(&self, text: &str) -> String {
-        self.masker.message(&self.without_namespace(text))
+        self.masker.message(&without_login(&self.without_namespace(text)))
     }
+}
+
+/// Whether a value's key says that it is a secret. A chart may refuse or hash such a value before any Secret holds it.
+fn is_telling(key: &str) -> bool {
+    let key = key.to_lowercase();
+    ["pass", "secret", "token", "key", "credential", "licen"].iter().any(|word| key.contains(word))
+}
+
+fn without_login(text: &str) -> String {
+    static LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new("://[^/@ ]+@").expect("a built-in pattern is valid"));
+    LOGIN.replace_all(text, "://").into_owned()
 }
 
 /// The cause of a long refusal stands at its end.

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::bench::Bench;
 use crate::engine::StandIns;
+use crate::judge::gate::Excuse;
 use crate::judge::gate::{Fault, admission, pods, scaling, webhooks};
 use crate::model::caller::Caller;
 use crate::model::error::{Error, Result};
@@ -58,7 +59,7 @@ impl Bench<'_> {
             faults.extend(
                 unreachable
                     .iter()
-                    .map(|unreachable| webhooks::unreachable(unreachable, |label| self.is_optional(label))),
+                    .map(|unreachable| webhooks::unreachable(unreachable, objects, |label| self.is_optional(label))),
             );
         }
         let elsewhere =
@@ -114,7 +115,9 @@ impl Bench<'_> {
             };
             // A sample's kind is the chart's to define, so here no group is a third party's.
             let groups = [rendered.group().to_owned()].into();
-            for fault in admission::when_created(&rendered, &trial, &groups, &Default::default()) {
+            for mut fault in admission::when_created(&rendered, &trial, &groups, &Default::default()) {
+                // A `ci/` file may well turn the sample's CRD off.
+                fault.excuse = if fault.rule() == Rule::ApiNotServed { Excuse::FurtherValues } else { fault.excuse };
                 let is_later = rule != Rule::Rejected && fault.finding.severity == Severity::Error;
                 faults.push(if is_later { fault.under(rule, "afterwards a sample no longer applies") } else { fault });
             }

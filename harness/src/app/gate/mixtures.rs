@@ -31,10 +31,18 @@ impl<'a> Bench<'a> {
         let (together, alone): (Vec<&Tried>, Vec<&Tried>) = switches
             .iter()
             .partition(|tried| is_sound(&tried.render) && self.noise().only_in(&base.render, &tried.render).is_empty());
-        let (mut mixtures, mut waiting) = (Vec::<Mixture>::new(), vec![together]);
-        while let Some(mut members) = waiting.pop().filter(|members| !members.is_empty()) {
+        let (new, old): (Vec<&Tried>, Vec<&Tried>) =
+            together.into_iter().partition(|tried| self.has_new_switch(&tried.variant));
+        let (mut mixtures, mut waiting) =
+            (Vec::<Mixture>::new(), Vec::from_iter([new, old].into_iter().filter(|members| !members.is_empty())));
+        while let Some(mut members) = waiting.pop() {
             let mut placed = false;
             for at in 0..=mixtures.len() {
+                if mixtures.get(at).is_some_and(|mixture| {
+                    self.has_new_switch(&mixture.tried.variant) != self.has_new_switch(&members[0].variant)
+                }) {
+                    continue;
+                }
                 let joined =
                     mixtures.get(at).iter().flat_map(|mixture| &mixture.members).chain(&members).copied().collect();
                 if let Some(mixture) =
@@ -52,7 +60,7 @@ impl<'a> Bench<'a> {
         }
         // A life cycle of its own pays only for objects that act, and that no other has had.
         let mut covered: HashSet<u64> = base.render.iter().map(|rendered| self.noise().digest(rendered)).collect();
-        let mut shapes = HashSet::from([shape(&base.render)]);
+        let mut shapes = HashSet::new();
         let (mut kept, mut children) = (Vec::<&Tried>::new(), Vec::<&Tried>::new());
         for tried in alone {
             let acting = tried.render.iter().filter(|rendered| acts(rendered) && !self.is_refused(rendered, None));

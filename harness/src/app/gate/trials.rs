@@ -43,7 +43,9 @@ impl Bench<'_> {
         let applies = |fault: &Fault| {
             fault.finding.helm.is_empty() || helm.is_none_or(|helm| fault.finding.helm.contains(&helm.wanted))
         };
-        let refuses = |fault: &Fault| fault.is_refusal() && fault.unknown_group.is_none() && applies(fault);
+        let refuses = |fault: &Fault| {
+            fault.is_refusal() && (fault.unknown_group.is_none() || !self.session.cluster().is_ours()) && applies(fault)
+        };
         !rendered.is_test()
             && self
                 .verdict(rendered)

@@ -17,6 +17,7 @@ use crate::input;
 use crate::model::Locked;
 use crate::model::error::{Context, Result};
 use crate::model::observation::HelmRun;
+use crate::model::rendered::lies_under_crds;
 use crate::model::rendered::{Render, RenderCause, RenderFailure, Rendered};
 use crate::model::values::Values;
 
@@ -71,8 +72,20 @@ impl Renderer {
 
     /// All that a chart has under `crds/`, with that of its dependencies.
     pub async fn crds_of(&self, helm: &HelmProgram, chart: &Path) -> Result<Render> {
-        let text = helm.command(["show", "crds"]).arg(chart).read(LIMIT).await?;
-        Ok(self.objects(helm, &format!("---\n# Source: chart/crds\n{text}")).await?.unwrap_or_default())
+        // `helm show crds` runs its files together, so they are put as a render would give them.
+        let mut output = String::new();
+        for entry in walkdir::WalkDir::new(chart)
+            .sort_by_file_name()
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file())
+        {
+            let name = input::project::relative_name(chart, entry.path());
+            if lies_under_crds(&name) && [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending)) {
+                output += &format!("---\n# Source: chart/{name}\n{}\n", input::source::read(entry.path())?.text);
+            }
+        }
+        Ok(self.objects(helm, &output).await?.unwrap_or_default())
     }
 
     async fn objects(&self, helm: &HelmProgram, output: &str) -> Result<Result<Render, RenderFailure>> {

@@ -8,7 +8,6 @@ use crate::input::fields::Fields;
 use crate::input::node::Node;
 use crate::input::{mask, matrix, source, yaml};
 use crate::model::error::Result;
-use crate::model::object::Json;
 use crate::model::release::{Capabilities, HelmStep, Verb};
 use crate::model::releases::{NEWEST, OLDEST};
 use crate::model::step::{Action, ApplyMode};

@@ -2,17 +2,32 @@
 
 use super::{Excuse, Fault};
 use crate::judge::connection;
+use crate::model::caller::leads_to;
 use crate::model::evidence::{Deadlock, Unreachable};
 use crate::model::object::Json;
 use crate::model::path::FieldPath;
+use crate::model::rendered::pod_template;
 use crate::model::rule::Rule;
+use serde_json::Value;
 
 /// `is_optional` tells the objects that other values would add.
 pub fn unreachable(
     Unreachable { caller, pointer, service, message }: &Unreachable,
+    objects: &[&Value],
     is_optional: impl Fn(&str) -> bool,
 ) -> Fault {
     let words = connection::by_class(message);
+    let port = caller.pointer(&format!("{pointer}/service/port")).and_then(Value::as_u64).unwrap_or(443);
+    let own = objects.iter().find(|object| object.label() == format!("Service/{service}"));
+    let has_a_workload = own.is_some_and(|own| {
+        objects.iter().filter_map(|object| pod_template(object)).any(|pod| leads_to(own, Some(port), pod))
+    });
+    if has_a_workload && (words.contains("nothing is listening") || words.contains("endpoints")) {
+        return Fault::not_checked(format!(
+            "the workload behind Service/{service} runs no pod that answers on this cluster"
+        ))
+        .about(caller.label());
+    }
     let has_no_authority = caller.text(&format!("{pointer}/caBundle")).is_empty();
     let fix = match () {
         () if words.contains("unknown authority") => {

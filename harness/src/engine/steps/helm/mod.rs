@@ -60,7 +60,12 @@ pub async fn perform(session: &Session<'_>, step: &HelmStep, timeout: Duration) 
         Verb::Template { chart: source, capabilities, mode, prune } => {
             let rendered =
                 gitops::render(session, &helm, &values, &name, &chart(source).await?, *capabilities, timeout).await?;
-            return gitops::apply(session, rendered, *mode, *prune, state.applied.entry(name).or_default()).await;
+            let observation =
+                gitops::apply(session, rendered, *mode, *prune, state.applied.entry(name).or_default()).await?;
+            if let Some(stand_ins) = &state.stand_ins {
+                stand_ins.settle(&observation.related).await?;
+            }
+            return Ok(observation);
         }
     };
     let before = Release::latest(session, &name).await?;

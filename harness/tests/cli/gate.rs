@@ -1,0 +1,313 @@
+//! The gate's settings, sources and inputs. `cases.rs` has its rules.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use serde_json::Value;
+
+use crate::downloads::Site;
+use crate::support::{K8S, Project, Ran, assert_has};
+
+pub const DEPLOYMENT: &str = "apiVersion: apps/v1
+kind: Deployment
+metadata: { name: web }
+spec:
+  selector: { matchLabels: { app: web } }
+  template:
+    metadata: { labels: { app: web } }
+    spec:
+      containers: [{ name: web, image: web }]
+";
+pub const OLD_BUDGET: &str =
+    "apiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata: { name: web }\nspec: { minAvailable: 1 }\n";
+const WIDGETS: &str = "apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: { name: widgets.example.com }
+spec:
+  group: example.com
+  scope: Namespaced
+  names: { kind: Widget, plural: widgets }
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema: { openAPIV3Schema: { type: object, properties: { size: { type: integer } } } }
+";
+
+/// Each file by its path from the chart's folder.
+pub fn chart(project: &Project, folder: &str, files: &[(&str, &str)]) {
+    let name = folder.rsplit('/').next().unwrap();
+    project.write(&format!("{folder}/Chart.yaml"), format!("apiVersion: v2\nname: {name}\nversion: 1.0.0\n"));
+    files.iter().for_each(|(file, text)| project.write(&format!("{folder}/{file}"), text));
+}
+
+/// Each as `severity rule object`.
+pub fn found(report: &Value) -> Vec<String> {
+    let line =
+        |finding: &Value| ["severity", "rule", "object"].map(|key| finding[key].as_str().unwrap_or("-")).join(" ");
+    report["findings"].as_array().unwrap().iter().map(line).collect()
+}
+
+#[test]
+fn one_refused_object_hides_nothing_and_each_finding_says_where_and_how() {
+    let project = Project::new();
+    let pods = DEPLOYMENT.replace("      containers", "      serviceAccountName: nobody\n      containers");
+    let budget = format!("{{{{- if and .Values.ha.enabled .Values.ha.budget }}}}\n{OLD_BUDGET}{{{{- end }}}}");
+    chart(
+        &project,
+        "app",
+        &[
+            ("values.yaml", "ha: { enabled: false, budget: false }\ntls: false\nleftOut: false"),
+            ("templates/budget.yaml", &budget),
+            ("templates/pods.yaml", &pods),
+            ("templates/map.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: Web }\ndata: { a: b, a: c }"),
+            ("templates/tls.yaml", "{{ if .Values.tls }}{{ required \"give a key\" .Values.key }}{{ end }}"),
+            (
+                "templates/secret.yaml",
+                "apiVersion: v1\nkind: Secret\nmetadata: { name: key, labels: { a: {{ .Values.password }} } }\nstringData: { key: {{ .Values.password }} }",
+            ),
+            ("templates/left-out.yaml", "{{ if .Values.leftOut }}]{{ end }}"),
+        ],
+    );
+    let (ran, report) =
+        project.report(1, &["gate", "app", "--set", "password=hunter2!long", "--skip-switches", "left*"]);
+    let expected = [
+        "error api-not-served PodDisruptionBudget/web",
+        "error rejected ConfigMap/Web",
+        "error rejected Secret/key",
+        "error no-pods Deployment/web",
+        "warning duplicate-key ConfigMap/Web",
+        "note not-checked -",
+        "note not-checked -",
+        "note not-checked -",
+    ];
+    assert_eq!(found(&report), expected, "{}", ran.stdout);
+    assert_has(
+        &ran.stdout,
+        &[
+            "file: templates/budget.yaml:2",
+            "values: ha.budget",
+            "use policy/v1 here",
+            "--set ha.budget=true,ha.enabled=true",
+            "give a key",
+            "templates/left-out.yaml never rendered",
+        ],
+    );
+    assert!(![ran.stdout, ran.stderr, project.read("report.json")].concat().contains("hunter2"));
+    assert_eq!(project.list("app"), ["Chart.yaml", "templates", "values.yaml"]);
+    project.assert_nothing_is_left();
+}
+
+#[test]
+fn settings_bring_prerequisites_variants_samples_and_waivers() {
+    let project = Project::new();
+    project.write("crds/widgets.yaml", WIDGETS);
+    project
+        .write("sample.yaml", "{ apiVersion: example.com/v1, kind: Widget, metadata: { name: sample }, colour: red }");
+    chart(
+        &project,
+        "app",
+        &[(
+            "templates/widget.yaml",
+            "apiVersion: example.com/v1\nkind: Widget\nmetadata: { name: own }\nsize: {{ required \"a size\" .Values.size }}",
+        )],
+    );
+    chart(&project, "asks", &[("templates/a.yaml", "{{ required \"a licence\" .Values.licence }}")]);
+    let matrix = "k8s = ['1.34']\nhelm = ['3']\n[[gate.chart]]\npath = 'app'\nset = { size = 1 }\nprerequisites = ['crds']\nsamples = ['sample.yaml']\nvariant.text = { set = { size = 'large' } }\n";
+    project.write("matrix.toml", format!("{matrix}[[gate.chart]]\npath = 'asks'"));
+    let (ran, report) = project.report(2, &["gate"]);
+    assert_eq!(found(&report), ["error rejected Widget/own", "error field-dropped Widget/sample"], "{}", ran.stdout);
+    assert_has(&ran.stdout, &["the chart asks for values", "a licence", "values: text"]);
+
+    let waivers = ["rejected", "field-dropped", "no-pods"]
+        .map(|rule| format!("[[gate.waiver]]\nrule = '{rule}'\nobject = 'Widget/*'\nreason = 'known'\n"));
+    project.write("matrix.toml", format!("{matrix}{}", waivers.concat()));
+    let (_, report) = project.report(1, &["gate", "--fail-on", "warning"]);
+    assert_eq!(
+        (found(&report), &report["waived"][1]["reason"]),
+        (vec!["warning unused-waiver -".to_owned()], &"known".into())
+    );
+    project.run(0, &["gate"]);
+}
+
+#[test]
+fn manifests_kustomizations_and_standard_input_get_the_rules_that_apply() {
+    let project = Project::new();
+    project.write("plain/all.yaml", format!("{DEPLOYMENT}  replica: 2\n---\n{WIDGETS}---\n{{ apiVersion: example.com/v1, kind: Widget, metadata: {{ name: a, namespace: other }} }}"));
+    project.write("overlay/kustomization.yaml", "resources: [budget.yaml]\nnamePrefix: x-");
+    project.write("overlay/budget.yaml", OLD_BUDGET);
+    project.write("piped", DEPLOYMENT.replace("      containers", "      priorityClassName: none\n      containers"));
+    let mut command = project.command(&["gate", "plain", "overlay", "-", "--report", "json=report.json"]);
+    let ran = Ran::of(command.stdin(Stdio::from(std::fs::File::open(project.path("piped")).unwrap()))).exits(1);
+    let expected = [
+        "error api-not-served PodDisruptionBudget/x-web",
+        "error field-dropped Deployment/web",
+        "error no-pods Deployment/web",
+    ];
+    assert_eq!(found(&serde_json::from_str(&project.read("report.json")).unwrap()), expected, "{}", ran.stdout);
+}
+
+#[test]
+fn ct_yaml_picks_the_changed_charts_and_a_git_ref_is_upgraded_from() {
+    let project = Project::new();
+    let files = [("templates/web.yaml", DEPLOYMENT), ("crds/widgets.yaml", WIDGETS)];
+    ["app", "same", "excluded"].iter().for_each(|name| chart(&project, &format!("stable/{name}"), &files));
+    project.write(
+        "ct.yaml",
+        "chart-dirs: [stable]\nexcluded-charts: [excluded]\ntarget-branch: main\nvalidate-maintainers: false",
+    );
+    project.commit_all();
+    assert_has(&project.run(0, &["gate"]).stdout, &["no chart changed since main"]);
+
+    let reads_new_value = format!("{DEPLOYMENT}  minReadySeconds: {{{{ .Values.wait.seconds }}}}");
+    chart(
+        &project,
+        "stable/app",
+        &[
+            ("templates/web.yaml", &reads_new_value),
+            ("values.yaml", "wait: { seconds: 1 }"),
+            ("crds/widgets.yaml", &WIDGETS.replace("integer", "string")),
+        ],
+    );
+    chart(&project, "stable/new", &files[..1]);
+    project.write("stable/excluded/templates/budget.yaml", OLD_BUDGET);
+    let (ran, report) = project.report(0, &["gate", "--from", "main", "--helm", "4"]);
+    assert_eq!(
+        found(&report),
+        [
+            "warning crd-not-upgraded CustomResourceDefinition/widgets.example.com",
+            "warning old-values-fail -",
+            "note not-checked -"
+        ],
+        "{}",
+        ran.stdout
+    );
+    assert_has(
+        &ran.stdout,
+        &[
+            "2 passed",
+            "unchanged since main: stable/same",
+            "no earlier release to upgrade from: it did not exist at main",
+        ],
+    );
+}
+
+#[test]
+fn the_newest_release_below_the_charts_own_comes_from_a_repository() {
+    let (mut project, site) = (Project::new(), Site::new());
+    project.set_env("NO_PROXY", "127.0.0.1");
+    for (version, text) in [("0.9.0", DEPLOYMENT.replace("app: web", "app: old")), ("1.0.0", DEPLOYMENT.to_owned())] {
+        chart(&project, "app", &[("templates/web.yaml", &text)]);
+        project.helm(&["package", "app", "--version", version, "--destination", "site"]);
+    }
+    project.helm(&["repo", "index", "site"]);
+    project
+        .list("site")
+        .iter()
+        .for_each(|file| site.put(&format!("/{file}"), std::fs::read(project.path("site").join(file)).unwrap()));
+    let (_, report) = project.report(1, &["gate", "site/app-1.0.0.tgz", "--from", &format!("{}/app", site.url)]);
+    assert_eq!(found(&report), ["error upgrade-failed Deployment/web"]);
+}
+
+#[test]
+fn run_time_certificates_and_apiservices_get_stand_ins_which_still_show_wrong_ports() {
+    let project = Project::new();
+    let callers = "apiVersion: v1
+kind: Service
+metadata: { name: web }
+spec: { selector: { app: web }, ports: [{ port: 443 }] }
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: { name: web }
+webhooks:
+  - name: web.example.com
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    rules: [{ apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [limitranges] }]
+    clientConfig: { service: { name: web, namespace: {{ .Release.Namespace }}, port: {{ if .Values.other }}8443{{ else }}443{{ end }} } }
+---
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata: { name: v1.example.com }
+spec: { group: example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1, service: { name: web, namespace: {{ .Release.Namespace }} } }
+";
+    let labelled =
+        DEPLOYMENT.replace("{ name: web }", "{ name: web, labels: { a: '{{ .Values.a }}', b: '{{ .Values.b }}' } }");
+    chart(
+        &project,
+        "app",
+        &[
+            ("templates/web.yaml", &labelled),
+            ("templates/callers.yaml", callers),
+            ("values.yaml", "{ a: false, other: false, b: false }"),
+        ],
+    );
+    let (ran, report) = project.report(1, &["gate", "app"]);
+    assert_eq!(
+        found(&report),
+        ["error webhook-unreachable ValidatingWebhookConfiguration/web", "note not-checked Service/web"],
+        "{}",
+        ran.stdout
+    );
+    assert_eq!(report["findings"][0]["variants"], serde_json::json!(["other"]));
+
+    let steps = "steps:
+  - helm: { install: ../../app, stand-in: true }
+  - assert: { apiVersion: apps/v1, kind: Deployment, status: { readyReplicas: 1 } }
+  - apply: { apiVersion: v1, kind: LimitRange, metadata: { name: a } }
+    expect: accepted
+  - delete: { apiVersion: apps/v1, kind: Deployment, name: web }
+  - absent: { apiVersion: v1, kind: Pod }
+  - apply: { apiVersion: v1, kind: LimitRange, metadata: { name: b } }
+    expect: { rejected: nothing is listening }
+";
+    project.scenario("one", steps);
+    project.run(0, &["--update", "--helm", "4"]);
+}
+
+#[test]
+fn a_kube_version_skips_visibly_and_a_wider_claim_is_corrected() {
+    let project = Project::new();
+    chart(&project, "app", &[("templates/budget.yaml", OLD_BUDGET)]);
+    let mut file = std::fs::File::options().append(true).open(project.path("app/Chart.yaml")).unwrap();
+    writeln!(file, "kubeVersion: '>=1.20.0-0'").unwrap();
+    let ran = project.run(1, &["gate", "app", "--k8s", "1.17,1.24,1.25", "--helm", "3"]);
+    assert_has(
+        &ran.stdout,
+        &[
+            "skipped app/helm3 on 1.17: its kubeVersion is",
+            "works on 1.24, and not on 1.25",
+            "kubeVersion: \">=1.20.0-0 <1.25.0-0\"",
+        ],
+    );
+    project.run(3, &["gate", "app", "--k8s", "1.17"]);
+}
+
+#[test]
+fn bad_input_is_exit_2_before_any_cluster_starts() {
+    let project = Project::new();
+    project.write("empty/README.md", "");
+    project.write("broken.yaml", "a: [");
+    chart(&project, "app", &[("templates/web.yaml", DEPLOYMENT)]);
+    chart(&project, "bad-values", &[("values.yaml", "a:\n\tb: 1")]);
+    project.write("needy/Chart.yaml", "apiVersion: v2\nname: needy\nversion: 1.0.0\ndependencies: [{ name: a, version: 1.0.0, repository: 'file://../none' }]");
+    for (arguments, cause) in [
+        (&["empty"][..], "empty is no chart"),
+        (&["nowhere"], "nowhere does not exist"),
+        (&["needy"], "none"),
+        (&["bad-values"], "bad-values/values.yaml:2"),
+        (&["app", "--values", "broken.yaml"], "broken.yaml:1"),
+        (&["app", "--set", "a"], "has no value"),
+        (&["app", "--from", "v9"], "`v9` is no git ref"),
+        (&["app", "--since", "v9"], "`v9` is no git ref"),
+        (&["app", "--namespace", "A"], "cannot name a namespace"),
+    ] {
+        let ran = project.run(2, &[&["gate", "--k8s", K8S], arguments].concat());
+        assert_has(&ran.stderr, &[cause]);
+        assert!(!ran.stderr.contains("starting"));
+    }
+    project.write("matrix.toml", "k8s = ['1.34']\n[[gate.waiver]]\nrule = 'field-droped'\nreason = 'a'");
+    assert_has(&project.run(2, &["gate", "app"]).stderr, &["matrix.toml:3", "did you mean `field-dropped`?"]);
+    assert_has(&project.run(0, &["explain", "field-dropped"]).stdout, &["stored"]);
+}

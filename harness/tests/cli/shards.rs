@@ -1,0 +1,68 @@
+//! Plans cut into shards, and their reports joined again.
+
+use serde_json::Value;
+
+use crate::gate::{OLD_BUDGET, chart, found};
+use crate::support::{CONFIG_MAP, Project, Ran, assert_has};
+
+fn run_shards(project: &Project, count: usize, arguments: &[&str]) {
+    for index in 1..=count {
+        let more = ["--shard", &format!("{index}/{count}"), "--report", &format!("json=shards/{index}.json")];
+        assert!(Ran::of(&mut project.command(&[arguments, &more].concat())).code < 2);
+    }
+}
+
+#[test]
+fn three_shards_of_a_gate_merge_to_what_one_run_finds() {
+    let project = Project::new();
+    project.write(
+        "matrix.toml",
+        "k8s = ['1.24', '1.25']\nhelm = ['3']\n[[gate.waiver]]\nrule = 'no-pods'\nreason = 'none'",
+    );
+    let by_version = OLD_BUDGET
+        .replace("v1beta1", "{{ if .Capabilities.APIVersions.Has \"policy/v1beta1\" }}v1beta1{{ else }}v1{{ end }}");
+    chart(&project, "charts/a", &[("templates/budget.yaml", OLD_BUDGET)]);
+    chart(&project, "charts/b", &[("templates/budget.yaml", &by_version)]);
+    let (_, whole) = project.report(1, &["gate"]);
+    assert!(
+        ["error stranded-release PodDisruptionBudget/web", "warning unused-waiver -"]
+            .iter()
+            .all(|line| found(&whole).iter().any(|other| other == line))
+    );
+    run_shards(&project, 3, &["gate"]);
+    let (_, merged) = project.report(1, &["merge", "shards"]);
+    let outcomes = |report: &Value| {
+        report["results"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|result| ["name", "k8s", "outcome"].map(|key| result[key].clone()))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        (&merged["findings"], outcomes(&merged), &merged["gate"]),
+        (&whole["findings"], outcomes(&whole), &whole["gate"])
+    );
+
+    assert_has(
+        &project.run(3, &["merge", "shards/1.json", "shards/3.json"]).stdout,
+        &["a report is missing: shard 2/3"],
+    );
+    assert_has(&project.run(2, &["merge", "shards", "shards/2.json"]).stderr, &["shard 2/3 is repeated"]);
+    assert_has(&project.run(2, &["merge", "matrix.toml"]).stderr, &["is no report"]);
+}
+
+#[test]
+fn merge_records_what_separate_jobs_saw_and_an_empty_shard_passes() {
+    let project = Project::with_scenario(&format!("steps: [apply: {CONFIG_MAP}]"));
+    project.write("matrix.toml", "k8s = ['1.23', '1.34']");
+    let matrix: Value = serde_json::from_str(&project.run(0, &["matrix"]).stdout).unwrap();
+    assert_eq!((&matrix["include"][1]["k8s"], &matrix["include"][1]["shard"]), (&"1.34".into(), &"2/2".into()));
+    run_shards(&project, 3, &[]);
+    assert_has(&project.read("shards/3.json"), &["\"results\": []"]);
+    std::fs::remove_dir_all(project.path("snapshots")).unwrap();
+    project.run(1, &["merge", "shards"]);
+    project.run(0, &["merge", "shards", "--update"]);
+    assert_eq!(project.list("snapshots/one"), ["1.23-1.34.snap"]);
+    project.run(0, &["--k8s", "1.34"]);
+}

@@ -1,0 +1,91 @@
+//! What must hold when the machine is shared, the disk is full, or Helm does not end.
+
+use std::os::unix::process::CommandExt;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::gate::{DEPLOYMENT, chart};
+use crate::support::{BINARY, CONFIG_MAP, Project, Ran, assert_has, eventually};
+
+/// Its pod is always restarted, so Helm waits for it to the end of its time.
+const ENDLESS_HOOK: &str = "apiVersion: v1
+kind: Pod
+metadata: { name: hook, annotations: { helm.sh/hook: pre-install } }
+spec: { containers: [{ name: a, image: a }] }
+";
+
+#[test]
+fn a_hung_helm_ends_at_its_deadline_and_is_never_recorded() {
+    let project = Project::with_scenario("steps: [{ helm: { install: ../../app }, timeout: 3s }]");
+    chart(&project, "app", &[("templates/hook.yaml", ENDLESS_HOOK)]);
+    assert_has(&project.run(3, &["--update", "--helm", "3"]).stdout, &["Helm did not end in 3s"]);
+    assert!(!project.path("snapshots").exists());
+    project.assert_nothing_is_left();
+}
+
+#[test]
+fn a_gate_leaves_nothing_at_any_phase_and_a_dead_server_is_no_finding() {
+    let project = Project::new();
+    chart(&project, "app", &[("templates/hook.yaml", ENDLESS_HOOK), ("templates/web.yaml", DEPLOYMENT)]);
+    let running_at = |phase: &str| {
+        let running = project.start(&["gate", "app", "--helm", "3"]);
+        eventually(phase, || project.processes().iter().any(|(_, command)| command.contains(phase)).then_some(()));
+        running
+    };
+    for (phase, signal) in [
+        ("/etcd ", Signal::INT),
+        ("/kube-apiserver ", Signal::KILL),
+        ("helm install", Signal::TERM),
+        ("helm install", Signal::KILL),
+    ] {
+        let running = running_at(phase);
+        running.signal(signal);
+        assert_eq!(running.wait(), (signal != Signal::KILL).then_some(130));
+        eventually("the guardians to finish", || project.processes().is_empty().then_some(()));
+        project.assert_nothing_is_left();
+    }
+    let running = running_at("helm install");
+    let (server, _) =
+        project.processes().into_iter().find(|(_, command)| command.contains("/kube-apiserver ")).unwrap();
+    kill_process(Pid::from_raw(server).unwrap(), Signal::KILL).unwrap();
+    assert_eq!(running.wait(), Some(3));
+    assert_has(&project.read("stdout"), &["kube-apiserver was ended by signal 9", "0 errors"]);
+}
+
+#[test]
+fn four_runs_at_once_all_pass() {
+    let project = Project::with_scenario(&format!("steps: [apply: {CONFIG_MAP}]"));
+    std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| project.run(0, &["--update"])))));
+    assert_eq!(project.list("snapshots/one"), ["1.34.snap"]);
+    project.assert_nothing_is_left();
+}
+
+#[test]
+fn a_full_disk_leaves_the_old_snapshot_whole() {
+    let project = Project::with_scenario(&format!("steps: [apply: {CONFIG_MAP}]"));
+    project.run(0, &["--update"]);
+    project.write("kept/one/1.34.snap", project.read("snapshots/one/1.34.snap"));
+    project.scenario("one", &format!("steps: [apply: {}]", CONFIG_MAP.replace("web", "other")));
+    let script = r#"mount -t tmpfs -o size=64k none snapshots && cp -r kept/one snapshots && { cat /dev/zero > snapshots/filler
+"$0" --update; echo "exit $?"; ls -A snapshots/one; cmp kept/one/1.34.snap snapshots/one/1.34.snap; }"#;
+    let ran = Ran::of(
+        &mut project.command_of("unshare", &["--user", "--map-root-user", "--mount", "sh", "-c", script, BINARY]),
+    )
+    .exits(0);
+    assert_has(&ran.stdout, &["No space left", "exit 3\n1.34.snap\n"]);
+}
+
+#[test]
+fn another_user_cannot_enter_the_folder_with_the_sockets_and_keys() {
+    let project = Project::new();
+    let (_running, kubeconfig) = project.up(&[]);
+    let folder = std::path::Path::new(&kubeconfig).parent().unwrap();
+    assert!(["localhost:0", "egress.sock", "ca.key"].iter().all(|name| folder.join(name).exists()));
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&folder.metadata().unwrap()) & 0o077, 0);
+    if rustix::process::geteuid().is_root() {
+        std::fs::set_permissions(project.path(""), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+        let list =
+            |folder: &std::path::Path| Ran::of(project.command_of("ls", &[]).arg(folder).uid(65534).gid(65534)).code;
+        assert_eq!((list(&project.path("tmp")), list(folder)), (0, 2));
+    }
+}

@@ -1,0 +1,41 @@
+//! `--watch` keeps its clusters, and runs again only what changed.
+
+use rustix::process::Signal;
+
+use crate::gate::{DEPLOYMENT, OLD_BUDGET, chart};
+use crate::support::{CONFIG_MAP, Project, assert_has, eventually};
+
+/// The output so far, once this many rounds are over.
+fn after(project: &Project, rounds: usize) -> String {
+    eventually("a round to end", || {
+        (project.read("stderr").matches("watching for changes").count() >= rounds).then(|| project.read("stdout"))
+    })
+}
+
+#[test]
+fn a_changed_scenario_runs_again_on_the_same_cluster_and_a_broken_one_ends_nothing() {
+    let project = Project::with_scenario(&format!("steps: [apply: {CONFIG_MAP}]"));
+    project.scenario("other", &format!("steps: [apply: {CONFIG_MAP}]"));
+    project.run(0, &["--update"]);
+    let running = project.start(&["--watch"]);
+    let first = after(&project, 1);
+    assert_has(&first, &["2 passed"]);
+    project.scenario("one", "steps: [");
+    after(&project, 2);
+    project.scenario("one", &format!("steps: [apply: {}]", CONFIG_MAP.replace("web", "Web")));
+    assert_has(&after(&project, 3)[first.len()..], &["+v1 ConfigMap/Web: rejected", "0 passed, 1 failed"]);
+    assert_eq!(project.read("stderr").matches("starting Kubernetes").count(), 1);
+    running.signal(Signal::INT);
+    assert_eq!(running.wait(), Some(130));
+    project.assert_nothing_is_left();
+}
+
+#[test]
+fn a_changed_chart_gives_what_a_cold_run_does() {
+    let project = Project::new();
+    ["charts/a", "charts/b"].iter().for_each(|folder| chart(&project, folder, &[("templates/web.yaml", DEPLOYMENT)]));
+    let _running = project.start(&["gate", "--watch", "--helm", "4"]);
+    let first = after(&project, 1);
+    project.write("charts/a/templates/budget.yaml", OLD_BUDGET);
+    assert_eq!(after(&project, 2)[first.len()..], project.run(1, &["gate", "charts/a", "--helm", "4"]).stdout);
+}
