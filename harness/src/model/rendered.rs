@@ -146,10 +146,18 @@ impl Noise {
 
     /// The objects of one render that another lacks.
     pub fn only_in(&self, render: &Render, other: &Render) -> Render {
-        let known: HashSet<_> = other.iter().map(|rendered| rendered.identity()).collect();
+        // A hook's name is often random, so it is known by its file.
+        let key = |rendered: &Rendered| {
+            if rendered.is_hook() {
+                format!("{} {}", rendered.file, rendered.kind())
+            } else {
+                format!("{:?}", rendered.identity())
+            }
+        };
+        let known: HashSet<String> = other.iter().map(|rendered| key(rendered)).collect();
         render
             .iter()
-            .filter(|rendered| !known.contains(&rendered.identity()) && !self.has_random_name(rendered))
+            .filter(|rendered| !known.contains(&key(rendered)) && !self.has_random_name(rendered))
             .cloned()
             .collect()
     }

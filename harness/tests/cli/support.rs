@@ -64,11 +64,6 @@ impl Project {
         names
     }
 
-    /// The body of a subject's snapshot on the usual version.
-    pub fn transcript(&self, subject: &str) -> String {
-        self.read(&format!("snapshots/{subject}/{K8S}.snap")).splitn(3, "---\n").last().unwrap().to_owned()
-    }
-
     pub fn set_env(&mut self, name: &str, value: impl AsRef<Path>) {
         self.env.push((name.to_owned(), value.as_ref().to_str().unwrap().to_owned()));
     }
@@ -226,5 +221,5 @@ pub fn skip(needed: &str) {
     let skipped = format!("skipped {}: it needs {needed}", std::thread::current().name().unwrap());
     assert!(std::env::var_os("KUBECOMPAT_FAIL_ON_SKIP").is_none(), "{skipped}");
     // Past the harness, which would swallow it.
-    writeln!(std::io::stderr(), "{skipped}").unwrap();
+    std::io::stderr().write_all(format!("{skipped}\n").as_bytes()).unwrap();
 }

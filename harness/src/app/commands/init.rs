@@ -152,7 +152,7 @@ fn matrix_file(root: &Path, paths: &[PathBuf], versions: &[K8s]) -> String {
 fn keep_out_of_the_package(root: &Path) -> Result<()> {
     let file = root.join(".helmignore");
     let mut text = if file.exists() { crate::input::source::read(&file)?.text.clone() } else { String::new() };
-    if !text.contains("kubecompat") {
+    if !text.contains("/.kubecompat/") {
         text += "\n/matrix.toml\n/kubecompat/\n/.kubecompat/\n/.github/\n";
         files::write(&file, text)?;
         style::print("added these to .helmignore\n");

@@ -29,12 +29,13 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     output::check(&arguments.report)?;
     let mut reports = Vec::new();
-    for file in arguments.reports.iter().flat_map(|path| files(path)) {
+    for file in arguments.reports.iter().filter(|path| path.exists()).flat_map(|path| files(path)) {
         let text = source::read(&file)?;
         reports.push((text.shown.clone(), Report::from_json(&text)?));
     }
     let count = reports.len();
     let mut merged = report::merge::merge(reports)?;
+    merged.missing.extend(arguments.reports.iter().filter(|path| !path.exists()).map(|path| source::shown(path)));
     if let Some(expected) = arguments.expect.or((count == 0).then_some(1)).filter(|expected| *expected != count) {
         merged.may_be_empty = false;
         merged.missing.push(format!("{expected} were expected, and there are {count}"));

@@ -1,23 +1,21 @@
 //! One life cycle of a release: install, look, upgrade to the next patch, uninstall.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::bench::{Bench, only_under};
+use super::room::{cut_down, follows_from};
 use super::variants::Tried;
 use crate::engine::StandIns;
-use crate::engine::helm::{HelmProgram, chart, program};
+use crate::engine::helm::{HelmProgram, program};
 use crate::host::command::Command;
-use crate::judge::gate::{Fault, Origin, pods, releases, scaling, upgrades};
+use crate::judge::gate::{Fault, Origin, pods, releases};
 use crate::model::Locked;
 use crate::model::error::Result;
-use crate::model::evidence::HeldCount;
-use crate::model::object::Json;
 use crate::model::observation::HelmRun;
-use crate::model::rendered::{HPA, Render, find};
+use crate::model::rendered::Render;
 use crate::model::rule::{Rule, Severity};
 use crate::model::values::Values;
 
@@ -81,22 +79,6 @@ impl<'a> Bench<'a> {
         cycle.faults.retain(|fault| !left_out.iter().any(|missing| follows_from(fault, &missing.object)));
         Ok(cycle.faults)
     }
-}
-
-/// Whether a fault only comes of an object having been left out.
-pub fn follows_from(fault: &Fault, missing: &Value) -> bool {
-    let is_named = fault.finding.message.contains(missing.name());
-    fault.finding.object == Some(missing.label())
-        || match fault.rule() {
-            Rule::HpaCannotScale => crate::model::rendered::pod_template(missing).is_some() && is_named,
-            Rule::NoPods => {
-                ["ServiceAccount", "PriorityClass", "RuntimeClass"].contains(&missing.text("/kind")) && is_named
-            }
-            Rule::WebhookUnreachable => {
-                ["Service", "Secret", "Deployment", "StatefulSet", "DaemonSet"].contains(&missing.text("/kind"))
-            }
-            _ => false,
-        }
 }
 
 impl<'a> Cycle<'a> {
@@ -199,7 +181,7 @@ impl<'a> Cycle<'a> {
     }
 
     /// Whether a release's own webhook is up in time for its other objects is a race, which must not decide a result.
-    async fn again_if_too_early(&mut self, error: String, chart: &Path, values: &Values) -> Result<Ran> {
+    pub async fn again_if_too_early(&mut self, error: String, chart: &Path, values: &Values) -> Result<Ran> {
         if !error.contains("failed calling webhook") && !error.contains("conversion webhook") {
             return Ok(Ran::Refused(error));
         }
@@ -209,7 +191,9 @@ impl<'a> Cycle<'a> {
     }
 
     pub fn with_chart(&self, command: Command, chart: &Path, values: &Values) -> Result<Command> {
-        Ok(self.with_release(command.args(self.helm.values(values)?)).arg(chart))
+        // The dry runs have had every object validated, and fetching the schema again is much of Helm's time.
+        let validation = self.helm.applies_server_side().then_some("--disable-openapi-validation");
+        Ok(self.with_release(command.args(validation).args(self.helm.values(values)?)).arg(chart))
     }
 
     pub fn with_release(&self, command: Command) -> Command {
@@ -278,120 +262,6 @@ impl<'a> Cycle<'a> {
         Ok(())
     }
 
-    /// Has each HPA's target scaled, as it would be by the time of an upgrade.
-    pub async fn hold_counts(&self, objects: &[&Value]) -> Result<Vec<HeldCount>> {
-        let mut held = Vec::new();
-        let is_sound = |hpa: &Value| {
-            !self.faults.iter().any(|fault| {
-                fault.finding.field.as_deref() == Some("spec.scaleTargetRef")
-                    && fault.finding.object == Some(hpa.label())
-            })
-        };
-        for hpa in objects
-            .iter()
-            .filter(|object| object["kind"] == HPA && is_sound(object) && self.bench.session.cluster().is_ours())
-        {
-            // Where the template leaves the count alone, there is nothing to fight over.
-            let fixed = objects
-                .iter()
-                .find(|object| object.label() == scaling::target_of(hpa) && object["spec"]["replicas"].is_number());
-            if let Some(target) = fixed {
-                held.extend(self.bench.session.hold_count(hpa, target).await?);
-            }
-        }
-        Ok(held)
-    }
-
-    /// An upgrade, with a fight over the replicas told apart from its other failures. False where it did not go through.
-    pub async fn upgrade(&mut self, rule: Rule, chart: &Path, mut held: Vec<HeldCount>) -> Result<bool> {
-        let values = &self.tried.variant.values;
-        // An upgrade that takes the HPA away is meant to set the count.
-        held.retain(|held| {
-            self.objects.iter().any(|hpa| hpa.kind() == HPA && scaling::target_of(&hpa.object) == held.target.label())
-        });
-        for held in &mut held {
-            held.target =
-                find(&self.objects, &held.target.label()).map_or(held.target.take(), |now| now.object.clone());
-        }
-        let mut ran = self.helm_does(self.with_chart(self.helm.applying("upgrade"), chart, values)?).await?;
-        if let Ran::Refused(error) = &ran
-            && (scaling::is_about_replicas(error) || self.is_our_conflict(error))
-        {
-            self.faults.extend(
-                held.drain(..)
-                    .filter(|held| scaling::is_about_replicas(error) && error.contains(held.target.name()))
-                    .map(|held| scaling::replicas_conflict(&held, None)),
-            );
-            ran = self
-                .helm_does(self.with_chart(self.helm.applying("upgrade").arg("--force-conflicts"), chart, values)?)
-                .await?;
-        }
-        if let Ran::Refused(error) = ran {
-            ran = self.again_if_too_early(error, chart, values).await?;
-        }
-        if let Ran::Refused(error) = &ran {
-            self.faults.push(releases::failed(rule, error));
-        }
-        for held in held.iter().filter(|_| matches!(ran, Ran::Well)) {
-            let now =
-                self.bench.session.stored(&held.target).await?.and_then(|stored| stored["spec"]["replicas"].as_u64());
-            self.faults
-                .extend(now.filter(|now| *now != held.count).map(|now| scaling::replicas_conflict(held, Some(now))));
-        }
-        self.runs_hooks &= !matches!(ran, Ran::HookStuck);
-        self.settle().await?;
-        Ok(matches!(ran, Ran::Well))
-    }
-
-    async fn upgrade_to_next_patch(&mut self) -> Result<()> {
-        let Some(next) = self.next_patch().await? else { return Ok(()) };
-        let held = self.hold_counts(&self.lasting().collect::<Vec<_>>()).await?;
-        let before = self.secrets().await?;
-        // The next version's images do not exist yet, so real hooks could not run.
-        let (runs_hooks, is_real) = (self.runs_hooks, self.is_real);
-        self.runs_hooks &= !is_real;
-        if self.upgrade(Rule::NextUpgradeFails, &next, held).await? && !self.is_cut_down() {
-            // A Secret may hold the version, so only a second upgrade with no change at all shows that it is unstable.
-            let after = self.secrets().await?;
-            if !upgrades::altered_secrets(&before, &after).is_empty()
-                && self.upgrade(Rule::NextUpgradeFails, &next, Vec::new()).await?
-            {
-                self.faults.extend(upgrades::altered_secrets(&after, &self.secrets().await?));
-            }
-        }
-        if is_real {
-            // Back to images that exist, for the hooks of the uninstall.
-            self.helm_does(self.with_chart(self.helm.applying("upgrade"), &self.chart, &self.tried.variant.values)?)
-                .await?;
-            self.runs_hooks = runs_hooks;
-        }
-        Ok(())
-    }
-
-    async fn next_patch(&self) -> Result<Option<PathBuf>> {
-        let Some(chart) = self.bench.target.chart() else { return Ok(None) };
-        if !self.is_cut_down() {
-            return Ok(Some(chart.next.clone()));
-        }
-        let renderer = crate::engine::helm::Renderer::new(self.helm, &chart.next)?;
-        let Ok(mut render) =
-            renderer.live(self.bench.renderer_helm(), self.bench.target.release(), &self.tried.variant.values).await?
-        else {
-            return Ok(None);
-        };
-        render.retain(|next| self.objects.iter().any(|kept| kept.identity() == next.identity()));
-        render.extend(self.objects.iter().filter(|rendered| rendered.is_in_crds_folder()).cloned());
-        cut_down(self.helm, &render).map(Some)
-    }
-
-    async fn secrets(&self) -> Result<Vec<Option<Value>>> {
-        let secrets =
-            self.lasting().filter(|object| object["kind"] == "Secret").map(|secret| self.bench.session.stored(secret));
-        let stored = futures_util::future::try_join_all(secrets).await?;
-        self.bench.ledger.learn(stored.iter().flatten());
-        Ok(stored)
-    }
-
     async fn uninstall(&mut self) -> Result<()> {
         self.faults.extend(self.bench.stop_programs().await?);
         self.stand_ins.iter().for_each(StandIns::linger);
@@ -399,47 +269,5 @@ impl<'a> Cycle<'a> {
             self.faults.push(releases::failed(Rule::UninstallFailed, &error));
         }
         Ok(())
-    }
-}
-
-/// A chart of just these objects, so that the others can be installed beside one that is refused.
-fn cut_down(helm: &HelmProgram, objects: &Render) -> Result<PathBuf> {
-    let (crds, templates): (Vec<_>, Vec<_>) = objects.iter().partition(|rendered| rendered.is_in_crds_folder());
-    let folder = chart::of_objects(helm, templates.iter().map(|rendered| &rendered.object))?;
-    for (index, rendered) in crds.iter().enumerate() {
-        crate::host::files::write(&folder.join(format!("crds/{index}.json")), rendered.object.to_string())?;
-    }
-    Ok(folder)
-}
-
-impl Bench<'_> {
-    /// Without the refused objects, and without those whose CRD is refused.
-    fn accepted(&self, render: &Render, helm: &HelmProgram) -> Render {
-        let (refused, accepted): (Render, Render) =
-            render.iter().cloned().partition(|rendered| self.is_refused(rendered, Some(helm)));
-        accepted.into_iter().filter(|rendered| !refused.iter().any(|definition| definition.defines(rendered))).collect()
-    }
-
-    /// The third parties' kinds among these objects, each as its `apiVersion` and `kind`.
-    pub async fn foreign_kinds(&self, objects: &Render) -> Result<BTreeSet<(String, String)>> {
-        let is_defined = |rendered: &&std::sync::Arc<crate::model::rendered::Rendered>| {
-            objects.iter().chain(&self.all_crds).any(|definition| definition.defines(rendered))
-        };
-        let foreign = objects
-            .iter()
-            .filter(|rendered| self.is_third_partys(rendered.api_version()))
-            .filter(|rendered| !is_defined(rendered));
-        Ok(foreign.map(|rendered| (rendered.api_version().to_owned(), rendered.kind().to_owned())).collect())
-    }
-
-    /// Gives a release what a real cluster would: a clean slate, its namespaces, and CRDs for the kinds that it lacks.
-    pub async fn make_room(&self, objects: &Render, kinds: &BTreeSet<(String, String)>) -> Result<()> {
-        self.stop_programs().await?;
-        self.clean_slate().await?;
-        self.provide_namespaces(objects, objects).await?;
-        if !kinds.is_empty() && self.session.cluster().is_ours() {
-            self.session.stand_in_for_kinds(&(kinds - &self.session.served_kinds().await?)).await?;
-        }
-        self.session.prepare_nodes(objects.iter().map(|rendered| &rendered.object)).await
     }
 }

@@ -31,7 +31,7 @@ impl Bench<'_> {
         faults.retain(|fault| {
             !render
                 .iter()
-                .any(|missing| self.is_refused(missing, None) && super::cycle::follows_from(fault, &missing.object))
+                .any(|missing| self.is_refused(missing, None) && super::room::follows_from(fault, &missing.object))
         });
         match previous.filter(|_| self.may_reach_beyond) {
             Some(previous) => {

@@ -10,9 +10,11 @@ mod look;
 mod manifests;
 mod mixtures;
 mod portability;
+mod room;
 mod stranded;
 pub mod target;
 mod trials;
+mod upgrade;
 mod variants;
 
 use std::path::Path;

@@ -61,7 +61,8 @@ impl Bench<'_> {
         for provider in ["eks", "gke"].into_iter().filter(|_| may_care) {
             let helm =
                 HelmProgram::new(self.session, self.renderer_helm().wanted, Some(Provider::named(provider))).await?;
-            for tried in whole {
+            // Every provider's version is a prerelease, so a further one can only matter to a chart that looks for it by name.
+            for tried in whole.iter().filter(|_| provider == "eks" || chart.may_use(provider)) {
                 let render = self.render(&helm, &tried.variant.values).await?;
                 let errors = self.new_errors(tried, &render).await?;
                 let is_accepted = errors.is_empty();
@@ -93,7 +94,9 @@ impl Bench<'_> {
     fn differs_at(&self, helm: &HelmProgram, plain: &Render, render: &Render) -> bool {
         let (known, ending) = (self.noise().digests(plain), helm.provider.as_ref().map_or("", |provider| &provider.0));
         let is_new = |rendered: &std::sync::Arc<crate::model::rendered::Rendered>| {
-            !known.contains(&self.noise().digest(rendered)) && !rendered.object.to_string().contains(ending)
+            !rendered.is_test()
+                && !known.contains(&self.noise().digest(rendered))
+                && !rendered.object.to_string().contains(ending)
         };
         plain.len() != render.len() || render.iter().any(is_new)
     }

@@ -1,0 +1,72 @@
+//! Makes an install possible: leaves out what the server refuses, and supplies what a real cluster would have.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::bench::Bench;
+use crate::engine::helm::{HelmProgram, chart};
+use crate::judge::gate::Fault;
+use crate::model::error::Result;
+use crate::model::object::Json;
+use crate::model::rendered::Render;
+use crate::model::rule::Rule;
+
+/// A chart of just these objects, so that the others can be installed beside one that is refused.
+pub fn cut_down(helm: &HelmProgram, objects: &Render) -> Result<PathBuf> {
+    let (crds, templates): (Vec<_>, Vec<_>) = objects.iter().partition(|rendered| rendered.is_in_crds_folder());
+    let folder = chart::of_objects(helm, templates.iter().map(|rendered| &rendered.object))?;
+    for (index, rendered) in crds.iter().enumerate() {
+        crate::host::files::write(&folder.join(format!("crds/{index}.json")), rendered.object.to_string())?;
+    }
+    Ok(folder)
+}
+
+impl Bench<'_> {
+    /// Without the refused objects, and without those whose CRD is refused.
+    pub fn accepted(&self, render: &Render, helm: &HelmProgram) -> Render {
+        let (refused, accepted): (Render, Render) =
+            render.iter().cloned().partition(|rendered| self.is_refused(rendered, Some(helm)));
+        accepted.into_iter().filter(|rendered| !refused.iter().any(|definition| definition.defines(rendered))).collect()
+    }
+
+    /// The third parties' kinds among these objects, each as its `apiVersion` and `kind`.
+    pub async fn foreign_kinds(&self, objects: &Render) -> Result<BTreeSet<(String, String)>> {
+        let is_defined = |rendered: &&std::sync::Arc<crate::model::rendered::Rendered>| {
+            objects.iter().chain(&self.all_crds).any(|definition| definition.defines(rendered))
+        };
+        let foreign = objects
+            .iter()
+            .filter(|rendered| self.is_third_partys(rendered.api_version()))
+            .filter(|rendered| !is_defined(rendered));
+        Ok(foreign.map(|rendered| (rendered.api_version().to_owned(), rendered.kind().to_owned())).collect())
+    }
+
+    /// Gives a release what a real cluster would: a clean slate, its namespaces, and CRDs for the kinds that it lacks.
+    pub async fn make_room(&self, objects: &Render, kinds: &BTreeSet<(String, String)>) -> Result<()> {
+        self.stop_programs().await?;
+        self.clean_slate().await?;
+        self.provide_namespaces(objects, objects).await?;
+        if !kinds.is_empty() && self.session.cluster().is_ours() {
+            self.session.stand_in_for_kinds(&(kinds - &self.session.served_kinds().await?)).await?;
+        }
+        self.session.prepare_nodes(objects.iter().map(|rendered| &rendered.object)).await
+    }
+}
+
+/// Whether a fault only comes of an object having been left out.
+pub fn follows_from(fault: &Fault, missing: &Value) -> bool {
+    let is_named = fault.finding.message.contains(missing.name());
+    fault.finding.object == Some(missing.label())
+        || match fault.rule() {
+            Rule::HpaCannotScale => crate::model::rendered::pod_template(missing).is_some() && is_named,
+            Rule::NoPods => {
+                ["ServiceAccount", "PriorityClass", "RuntimeClass"].contains(&missing.text("/kind")) && is_named
+            }
+            Rule::WebhookUnreachable => {
+                ["Service", "Secret", "Deployment", "StatefulSet", "DaemonSet"].contains(&missing.text("/kind"))
+            }
+            _ => false,
+        }
+}

@@ -1,0 +1,131 @@
+//! Upgrades an installed release, and watches what that does to its replica counts and its Secrets.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::judge::gate::{releases, scaling, upgrades};
+use crate::model::error::Result;
+use crate::model::evidence::HeldCount;
+use crate::model::object::Json;
+use crate::model::rendered::{HPA, find};
+use crate::model::rule::Rule;
+
+use super::cycle::{Cycle, Ran};
+use super::room::cut_down;
+
+impl Cycle<'_> {
+    /// Has each HPA's target scaled, as it would be by the time of an upgrade.
+    pub async fn hold_counts(&self, objects: &[&Value]) -> Result<Vec<HeldCount>> {
+        let mut held = Vec::new();
+        let is_sound = |hpa: &Value| {
+            !self.faults.iter().any(|fault| {
+                fault.finding.field.as_deref() == Some("spec.scaleTargetRef")
+                    && fault.finding.object == Some(hpa.label())
+            })
+        };
+        for hpa in objects
+            .iter()
+            .filter(|object| object["kind"] == HPA && is_sound(object) && self.bench.session.cluster().is_ours())
+        {
+            // Where the template leaves the count alone, there is nothing to fight over.
+            let fixed = objects
+                .iter()
+                .find(|object| object.label() == scaling::target_of(hpa) && object["spec"]["replicas"].is_number());
+            if let Some(target) = fixed {
+                held.extend(self.bench.session.hold_count(hpa, target).await?);
+            }
+        }
+        Ok(held)
+    }
+
+    /// An upgrade, with a fight over the replicas told apart from its other failures. False where it did not go through.
+    pub async fn upgrade(&mut self, rule: Rule, chart: &Path, mut held: Vec<HeldCount>) -> Result<bool> {
+        let values = &self.tried.variant.values;
+        // An upgrade that takes the HPA away is meant to set the count.
+        held.retain(|held| {
+            self.objects.iter().any(|hpa| hpa.kind() == HPA && scaling::target_of(&hpa.object) == held.target.label())
+        });
+        for held in &mut held {
+            held.target =
+                find(&self.objects, &held.target.label()).map_or(held.target.take(), |now| now.object.clone());
+        }
+        let mut ran = self.helm_does(self.with_chart(self.helm.applying("upgrade"), chart, values)?).await?;
+        if let Ran::Refused(error) = &ran
+            && (scaling::is_about_replicas(error) || self.is_our_conflict(error))
+        {
+            self.faults.extend(
+                held.drain(..)
+                    .filter(|held| scaling::is_about_replicas(error) && error.contains(held.target.name()))
+                    .map(|held| scaling::replicas_conflict(&held, None)),
+            );
+            ran = self
+                .helm_does(self.with_chart(self.helm.applying("upgrade").arg("--force-conflicts"), chart, values)?)
+                .await?;
+        }
+        if let Ran::Refused(error) = ran {
+            ran = self.again_if_too_early(error, chart, values).await?;
+        }
+        if let Ran::Refused(error) = &ran {
+            self.faults.push(releases::failed(rule, error));
+        }
+        for held in held.iter().filter(|_| matches!(ran, Ran::Well)) {
+            let now =
+                self.bench.session.stored(&held.target).await?.and_then(|stored| stored["spec"]["replicas"].as_u64());
+            self.faults
+                .extend(now.filter(|now| *now != held.count).map(|now| scaling::replicas_conflict(held, Some(now))));
+        }
+        self.runs_hooks &= !matches!(ran, Ran::HookStuck);
+        self.settle().await?;
+        Ok(matches!(ran, Ran::Well))
+    }
+
+    pub async fn upgrade_to_next_patch(&mut self) -> Result<()> {
+        let Some(next) = self.next_patch().await? else { return Ok(()) };
+        let held = self.hold_counts(&self.lasting().collect::<Vec<_>>()).await?;
+        let before = self.secrets().await?;
+        // The next version's images do not exist yet, so real hooks could not run.
+        let (runs_hooks, is_real) = (self.runs_hooks, self.is_real);
+        self.runs_hooks &= !is_real;
+        if self.upgrade(Rule::NextUpgradeFails, &next, held).await? && !self.is_cut_down() {
+            // A Secret may hold the version, so only a second upgrade with no change at all shows that it is unstable.
+            let after = self.secrets().await?;
+            if !upgrades::altered_secrets(&before, &after).is_empty()
+                && self.upgrade(Rule::NextUpgradeFails, &next, Vec::new()).await?
+            {
+                self.faults.extend(upgrades::altered_secrets(&after, &self.secrets().await?));
+            }
+        }
+        if is_real {
+            // Back to images that exist, for the hooks of the uninstall.
+            self.helm_does(self.with_chart(self.helm.applying("upgrade"), &self.chart, &self.tried.variant.values)?)
+                .await?;
+            self.runs_hooks = runs_hooks;
+        }
+        Ok(())
+    }
+
+    async fn next_patch(&self) -> Result<Option<PathBuf>> {
+        let Some(chart) = self.bench.target.chart() else { return Ok(None) };
+        if !self.is_cut_down() {
+            return Ok(Some(chart.next.clone()));
+        }
+        let renderer = crate::engine::helm::Renderer::new(self.helm, &chart.next)?;
+        let Ok(mut render) =
+            renderer.live(self.bench.renderer_helm(), self.bench.target.release(), &self.tried.variant.values).await?
+        else {
+            return Ok(None);
+        };
+        render.retain(|next| self.objects.iter().any(|kept| kept.identity() == next.identity()));
+        render.extend(self.objects.iter().filter(|rendered| rendered.is_in_crds_folder()).cloned());
+        cut_down(self.helm, &render).map(Some)
+    }
+
+    async fn secrets(&self) -> Result<Vec<Option<Value>>> {
+        let secrets =
+            self.lasting().filter(|object| object["kind"] == "Secret").map(|secret| self.bench.session.stored(secret));
+        let stored = futures_util::future::try_join_all(secrets).await?;
+        self.bench.ledger.learn(stored.iter().flatten());
+        Ok(stored)
+    }
+}
