@@ -21,8 +21,7 @@ mod properties;
 mod report;
 mod services;
 
-pub use app::trials::Suite;
-
 // For the binary alone: it is no part of the library's interface.
 #[doc(hidden)]
 pub use app::command_line;
+pub use app::trials::Suite;

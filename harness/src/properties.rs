@@ -6,6 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
+use crate::input;
 use crate::judge::Masker;
 use crate::model::compare::{self, ChangeKind};
 use crate::model::object::Json;
@@ -68,7 +69,7 @@ proptest! {
         let snapshot = Snapshot { versions: versions.into_iter().collect(), body: format!("# step\n{}\nend", lines.join("\n")) };
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, snapshot.to_file())?;
-        prop_assert_eq!(crate::input::snapshot::read(file.path()).ok(), Some(snapshot));
+        prop_assert_eq!(input::snapshot::read(file.path()).ok(), Some(snapshot));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::client::{Api, Response};
 use super::request::{Request, segment};
 use crate::model::error::Result;
-use crate::model::object::Json;
+use crate::model::object::{Json, group_of};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Resource {
@@ -36,7 +36,7 @@ impl Resource {
     }
 
     pub fn group(&self) -> &str {
-        crate::model::object::group_of(&self.api_version)
+        group_of(&self.api_version)
     }
 
     pub fn can(&self, verb: &str) -> bool {

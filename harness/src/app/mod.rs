@@ -21,10 +21,10 @@ use crate::cluster::existing;
 use crate::host::guardian;
 use crate::model::Locked;
 use crate::model::error::{Context, Result};
-use crate::model::event::Event;
-use crate::model::event::Events;
+use crate::model::event::{Event, Events};
 use crate::report::progress::Progress;
 use crate::report::{Exit, style};
+use crate::services::https;
 
 /// Runs the command that the process's arguments name.
 pub fn command_line() -> ExitCode {
@@ -37,7 +37,7 @@ fn enter(main: impl FnOnce() -> Result<Exit>) -> ExitCode {
         return if guardian::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
     // A crate that uses us may link a second provider, and rustls then picks none by itself.
-    let _ = Arc::unwrap_or_clone(crate::services::https::provider()).install_default();
+    let _ = Arc::unwrap_or_clone(https::provider()).install_default();
     let janitor = || runtime()?.block_on(existing::work_off_ledger()).map(|()| Exit::Held);
     let exit = if role().as_deref() == Some(existing::JANITOR) { janitor() } else { main() }.unwrap_or_else(|error| {
         style::print_to_stderr(error.render(true));

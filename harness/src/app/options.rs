@@ -1,22 +1,24 @@
 //! The flags that several commands share.
 
+use std::sync::{Arc, LazyLock};
+
+use clap::builder::FalseyValueParser;
 use clap::{Args, ValueEnum};
 
 use crate::cluster::existing;
 use crate::host::machine;
 use crate::input::project::Project;
+use crate::input::source::shown;
 use crate::model::error::{Context, Error, Result};
 use crate::model::event::Events;
-use crate::model::outcome::Backend;
-use crate::model::outcome::{JobResult, Outcome};
+use crate::model::outcome::{Backend, JobResult, Outcome};
+use crate::model::scenario::Scenario;
 use crate::model::version::{Helm, K8s};
 use crate::model::{list, suggest};
 use crate::plan::shard::Shard;
 use crate::plan::{Choice, Plan, versions};
 use crate::programs::{Cache, Programs, Source};
 use crate::report::Destination;
-use clap::builder::FalseyValueParser;
-use std::sync::LazyLock;
 
 #[derive(Args, Clone)]
 pub struct Sources {
@@ -178,14 +180,11 @@ pub fn is_selected(filters: &[String], name: &str) -> bool {
 }
 
 /// The scenarios whose names contain a filter. Each filter must find one, so that a slip cannot shrink a run unseen.
-pub fn scenarios(
-    project: &Project,
-    filters: &[String],
-) -> Result<Vec<std::sync::Arc<crate::model::scenario::Scenario>>> {
+pub fn scenarios(project: &Project, filters: &[String]) -> Result<Vec<Arc<Scenario>>> {
     let files = project.scenario_files()?;
     let names: Vec<&str> = files.iter().map(|(name, _)| name.as_str()).collect();
     if names.is_empty() {
-        let folder = crate::input::source::shown(&project.matrix.scenarios);
+        let folder = shown(&project.matrix.scenarios);
         return Err(Error::input(format!("there is no scenario in {folder}"))
             .help("a scenario is a file NAME/scenario.yaml in it"));
     }

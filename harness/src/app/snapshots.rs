@@ -8,6 +8,7 @@ use walkdir::WalkDir;
 use crate::host::files;
 use crate::input::project::{Project, relative_name};
 use crate::input::snapshot;
+use crate::judge;
 use crate::model::error::{Error, Result};
 use crate::model::snapshot::{Records, Snapshot};
 use crate::model::version::{K8s, Minor};
@@ -150,5 +151,5 @@ pub fn diff_from(records: &Records, minor: Minor, transcript: &str) -> String {
         Some((nearest, body)) => (format!("the snapshot of {nearest}, the nearest"), body),
         None => ("no snapshot".to_owned(), ""),
     };
-    crate::judge::diff((&name, recorded), (&format!("what {minor} did"), transcript))
+    judge::diff((&name, recorded), (&format!("what {minor} did"), transcript))
 }

@@ -17,7 +17,7 @@ use crate::host::command::quote;
 use crate::host::guardian::ROLE_VARIABLE;
 use crate::host::scratch::Scratch;
 use crate::host::wait::Wait;
-use crate::model::error::{Context, Error, Result};
+use crate::model::error::{Context, Error, Result, with_causes};
 use crate::model::object::Json;
 use crate::model::suggest;
 use crate::model::version::{Minor, Version};
@@ -65,8 +65,7 @@ struct Borrowed {
 /// The user's kubeconfig, cut down to one context. The file itself is only ever read.
 fn read_context(name: &str) -> Result<Kubeconfig> {
     let mut config = Kubeconfig::read().map_err(|error| {
-        Error::input(format!("cannot read the kubeconfig: {}", crate::model::error::with_causes(&error)))
-            .help("KUBECONFIG names the file")
+        Error::input(format!("cannot read the kubeconfig: {}", with_causes(&error))).help("KUBECONFIG names the file")
     })?;
     let Some(context) = config.contexts.iter().find(|named| named.name == name).and_then(|named| named.context.clone())
     else {

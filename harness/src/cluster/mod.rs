@@ -8,14 +8,14 @@ pub mod leftovers;
 mod node;
 mod process;
 
-pub use node::NAME as SIMULATED_NODE;
-
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use kube::config::Kubeconfig;
+pub use node::NAME as SIMULATED_NODE;
 
-use crate::api::Api;
+use crate::api::{Api, Request};
 use crate::host::wait::Wait;
 use crate::model::Locked;
 use crate::model::error::{Error, Result};
@@ -26,7 +26,6 @@ use crate::model::outcome::Backend;
 use crate::model::version::{K8s, Minor, Version};
 use crate::programs::{Installed, Package, Programs, Wanted};
 use crate::services::router::Router;
-use std::sync::Arc;
 
 /// kind's ranges, on every backend that we start.
 const SERVICE_RANGE: &str = "10.96.0.0/16";
@@ -181,7 +180,7 @@ impl Cluster {
 
     /// False where every node is simulated, as on a cluster from `up`.
     pub async fn runs_containers(&self) -> Result<bool> {
-        let nodes = self.api.send(crate::api::Request::get("/api/v1/nodes")).await?;
+        let nodes = self.api.send(Request::get("/api/v1/nodes")).await?;
         Ok(!nodes.is_success()
             || nodes
                 .body

@@ -1,7 +1,8 @@
 //! One job's stay on a cluster: its namespace, its variables, and the steps that it performs there.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -15,15 +16,13 @@ use super::served::Served;
 use super::steps::helm;
 use super::steps::same_as::Moment;
 use super::{barrier, nodes, settle, steps};
-use crate::api::segment;
-use crate::api::{Api, Request, Resource};
+use crate::api::{Api, Request, Resource, segment};
 use crate::cluster::Cluster;
 use crate::cluster::existing::Made;
 use crate::host::files;
 use crate::host::wait::Wait;
 use crate::model::Locked;
-use crate::model::error::Error;
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::matrix::Successors;
 use crate::model::object::Json;
 use crate::model::observation::Observation;
@@ -34,8 +33,6 @@ use crate::model::version::Helm;
 use crate::plan::Job;
 use crate::programs::Programs;
 use crate::services::pki::Authority;
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
 pub struct Session<'a> {
     pub(super) lease: &'a Lease,

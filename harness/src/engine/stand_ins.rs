@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::StreamExt;
@@ -19,8 +21,6 @@ use crate::model::object::Json;
 use crate::services::Running;
 use crate::services::router::FallingBack;
 use crate::services::stand_in::{Presence, StandIn};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 const CALLERS: [&str; 4] = [
     "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",

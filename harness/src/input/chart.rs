@@ -1,7 +1,7 @@
 //! Reads a chart's own files, values files, and the words that name a chart.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use walkdir::WalkDir;
@@ -13,7 +13,6 @@ use crate::model::gate::Previous;
 use crate::model::object::Json;
 use crate::model::release::Chart;
 use crate::model::values::{self, Values, ValuesFile};
-use std::path::PathBuf;
 
 pub struct ChartFiles {
     pub name: String,

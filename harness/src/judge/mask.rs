@@ -189,9 +189,10 @@ fn by_place(kind: &str, path: &FieldPath, value: &Value) -> Option<&'static str>
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::model::mask::PathPattern;
-    use serde_json::json;
 
     #[test]
     fn a_secrets_values_are_hidden_wherever_they_turn_up() {

@@ -5,11 +5,10 @@ use serde_json::Value;
 use super::Failure;
 use super::mask::Masker;
 use super::transcript::yaml;
-use crate::model::compare;
 use crate::model::object::Json;
 use crate::model::observation::{Comparison, Miss, Observation, ProgramRun, Search};
 use crate::model::step::Step;
-use crate::model::{counted, last_lines, list, subset};
+use crate::model::{compare, counted, last_lines, list, subset};
 
 pub fn failure(step: &Step, observation: &Observation, masker: &Masker) -> Option<Failure> {
     let missed = observation

@@ -10,7 +10,7 @@ use crate::model::essence;
 use crate::model::expectation::Topic;
 use crate::model::object::{Json, is_blank};
 use crate::model::observation::{
-    Answer, Exchange, HelmRun, Observation, ProgramReport, ProgramRun, Refusal, Search, Trouble, Written,
+    Answer, Cause, Exchange, HelmRun, Observation, ProgramReport, ProgramRun, Refusal, Search, Trouble, Written,
 };
 use crate::model::step::Step;
 
@@ -117,7 +117,7 @@ impl Writer<'_> {
         if !repeats_causes && !refusal.message.is_empty() {
             self.line(1, &format!("message: {}", self.masker.message(&refusal.message)));
         }
-        let cause = |cause: &crate::model::observation::Cause| match cause.field.as_str() {
+        let cause = |cause: &Cause| match cause.field.as_str() {
             "" => self.masker.message(&cause.message),
             field => self.masker.message(&format!("{field}: {}", cause.message)),
         };

@@ -128,8 +128,9 @@ pub fn likeness(a: &Value, b: &Value) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use serde_json::json;
+
+    use super::*;
 
     fn found(before: Value, after: Value) -> Vec<(String, ChangeKind)> {
         changes(&as_storable(&before), &after).into_iter().map(|c| (c.path.to_string(), c.kind)).collect()

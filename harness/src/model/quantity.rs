@@ -40,8 +40,9 @@ pub fn is_respelled(sent: &Value, stored: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use serde_json::json;
+
+    use super::*;
 
     #[test]
     fn only_the_same_amount_is_a_respelling() {

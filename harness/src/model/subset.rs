@@ -121,8 +121,9 @@ fn cut(wanted: &Value, actual: &Value, rules: Rules) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use serde_json::json;
+
+    use super::*;
 
     #[test]
     fn lists_match_by_containment_and_no_item_serves_twice() {

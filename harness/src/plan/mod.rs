@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::host::fingerprint;
+use crate::model::list;
 use crate::model::matrix::{DEFAULT_PROFILE, Matrix, Spec, Successors};
 use crate::model::outcome::{Backend, Subject};
 use crate::model::release::Provider;
@@ -113,13 +114,7 @@ impl Plan {
                 .jobs
                 .iter()
                 .map(|job| {
-                    format!(
-                        "{} {} {} {}\n",
-                        job.spec.backend,
-                        job.spec.k8s,
-                        job.subject,
-                        crate::model::list(job.subject.helm)
-                    )
+                    format!("{} {} {} {}\n", job.spec.backend, job.spec.k8s, job.subject, list(job.subject.helm))
                 })
                 .collect::<String>(),
         )

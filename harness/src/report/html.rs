@@ -4,6 +4,7 @@
 use super::{Exit, Report, terminal};
 use crate::model::finding::Finding;
 use crate::model::outcome::JobResult;
+use crate::model::rule::Severity;
 
 pub fn render(report: &Report) -> String {
     let (minors, rows) = report.grid();
@@ -81,7 +82,7 @@ fn details(report: &Report, result: &JobResult) -> String {
             .iter()
             .chain(&report.waived)
             .filter(|found| found.concerns(result))
-            .map(|found| finding(found, found.severity > crate::model::rule::Severity::Note)),
+            .map(|found| finding(found, found.severity > Severity::Note)),
     );
     html
 }

@@ -1,7 +1,7 @@
 //! Markdown: a compatibility table for a chart's README, and below it what is wrong.
 
 use super::{Report, terminal};
-use crate::model::outcome::Outcome;
+use crate::model::outcome::{JobResult, Outcome};
 use crate::model::rule::Severity;
 
 pub fn render(report: &Report) -> String {
@@ -20,7 +20,7 @@ pub fn up_to(report: &Report, length: usize) -> String {
         );
     }
     for (name, results) in rows {
-        let cell = |result: Option<&crate::model::outcome::JobResult>| match result
+        let cell = |result: Option<&JobResult>| match result
             .filter(|result| !result.out_of_range)
             .map(|result| result.outcome)
         {

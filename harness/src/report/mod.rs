@@ -19,8 +19,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::error::Source;
-use crate::model::error::{Blame, Error};
+use crate::model::error::{Blame, Error, Source};
 use crate::model::event::Event;
 use crate::model::finding::{Finding, GateTerms};
 use crate::model::outcome::{JobResult, Outcome, Provenance};

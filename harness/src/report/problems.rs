@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::Report;
 use crate::model::finding::Finding;
 use crate::model::list;
+use crate::model::matrix::DEFAULT_PROFILE;
 use crate::model::outcome::{JobResult, Outcome};
 use crate::model::rule::Severity;
 
@@ -32,7 +33,7 @@ impl Finding {
     /// All that is known beside its message, each with a label.
     pub fn particulars(&self) -> Vec<(&'static str, String)> {
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let is_usual = self.profiles.iter().all(|profile| profile == crate::model::matrix::DEFAULT_PROFILE);
+        let is_usual = self.profiles.iter().all(|profile| profile == DEFAULT_PROFILE);
         let all = [
             ("file", self.file.as_ref().map(|file| format!("{file}{line}"))),
             ("field", self.field.clone()),
@@ -50,7 +51,7 @@ impl Finding {
     }
 
     pub fn concerns(&self, result: &JobResult) -> bool {
-        let profile = result.subject.profile.as_deref().unwrap_or(crate::model::matrix::DEFAULT_PROFILE);
+        let profile = result.subject.profile.as_deref().unwrap_or(DEFAULT_PROFILE);
         result.gate.is_some()
             && self.chart.as_ref() == Some(&result.subject.name)
             && self.k8s.contains(&result.k8s)

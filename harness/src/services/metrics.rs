@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
@@ -18,7 +19,6 @@ use crate::model::error::{Error, Result};
 use crate::model::object::Json;
 use crate::model::serve::Metric;
 use crate::model::{Locked, selector};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 const RESOURCE: &str = "metrics.k8s.io";
 const CUSTOM: &str = "custom.metrics.k8s.io";

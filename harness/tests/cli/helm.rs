@@ -1,9 +1,9 @@
 //! Where charts come from, under both Helm majors.
 
-use crate::downloads::Site;
-use crate::support::{Project, assert_has};
-use crate::support::{Running, eventually, skip};
 use std::process::Stdio;
+
+use crate::downloads::Site;
+use crate::support::{Project, Running, assert_has, eventually, skip};
 
 fn chart(project: &Project, folder: &str, colour: &str, more: &str) {
     let name = folder.rsplit('/').next().unwrap();

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 
 use crate::steps::project_from;
-use crate::support::{Project, assert_has};
+use crate::support::{Project, assert_has, eventually};
 
 #[test]
 fn scenarios_that_change_the_whole_cluster_never_meet() {
@@ -72,7 +72,7 @@ webhooks:
     let kubectl = |arguments: &[&str]| project.kubectl(&kubeconfig, arguments);
     kubectl(&["create", "secret", "generic", "key", "--from-literal=key=hunter2"]).exits(0);
     kubectl(&["create", "-f", "webhook.yaml"]).exits(0);
-    let refused = crate::support::eventually("the webhook to count", || {
+    let refused = eventually("the webhook to count", || {
         Some(kubectl(&["create", "-f", "template.json"])).filter(|ran| ran.code != 0)
     });
     assert_has(&refused.stderr, &["nothing outside loopback"]);

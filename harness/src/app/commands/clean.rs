@@ -1,7 +1,7 @@
 //! `clean`: removes what runs that are over have left.
 
-use crate::app::options;
 use crate::app::snapshots::Snapshots;
+use crate::app::{attend, options};
 use crate::cluster::{kind, leftovers};
 use crate::host::files;
 use crate::model::error::Result;
@@ -22,7 +22,7 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let mut removed = Vec::new();
-    let attended = crate::app::attend(async |_| {
+    let attended = attend(async |_| {
         if arguments.orphans {
             let project = options::project()?;
             let snapshots = Snapshots::of(&project);

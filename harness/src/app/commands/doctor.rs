@@ -1,5 +1,6 @@
 //! `doctor`: whether this machine and this project can run, and what to change if not.
 
+use crate::app::attend;
 use crate::app::options::{self, Sources};
 use crate::cluster::kind::{engine, node_image};
 use crate::cluster::leftovers;
@@ -26,7 +27,7 @@ enum Health {
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let mut exit = Exit::Held;
-    let attended = crate::app::attend(async |events| {
+    let attended = attend(async |events| {
         let programs = arguments.sources.programs(&events)?;
         let checks = [
             ("machine", Ok(capacity())),

@@ -2,6 +2,7 @@
 
 use futures_util::{StreamExt, stream};
 
+use crate::app::attend;
 use crate::app::options::{self, Clusters};
 use crate::cluster::kind;
 use crate::model::error::{Error, Result};
@@ -31,7 +32,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         .chain(choice.helm.iter().filter(|_| uses_helm).map(|helm| Wanted::helm(*helm)))
         .collect();
     let mut results = Vec::new();
-    let attended = crate::app::attend(async |events| {
+    let attended = attend(async |events| {
         let programs = arguments.clusters.sources.programs(&events)?;
         results = stream::iter(&wanted)
             .map(|wanted| programs.get(wanted))

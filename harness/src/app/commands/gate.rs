@@ -11,12 +11,13 @@ use crate::engine::Pool;
 use crate::engine::helm::{HelmProgram, chart};
 use crate::host::fingerprint;
 use crate::host::scratch::Scratch;
-use crate::input::{self, project::Project};
+use crate::input::project::Project;
+use crate::input::{self};
 use crate::model::error::{Error, Result};
 use crate::model::event::{Event, Events};
-use crate::model::finding::Waiver;
-use crate::model::finding::{ChartSummary, GateTerms};
+use crate::model::finding::{ChartSummary, GateTerms, Waiver};
 use crate::model::gate::ChartConfig;
+use crate::model::object::is_namespace_name;
 use crate::model::rule::Severity;
 use crate::model::values::{self, Values};
 use crate::model::{glob, list};
@@ -226,7 +227,7 @@ impl Arguments {
             let read = self.samples.iter().map(|path| input::rendered::samples_at(path)).collect::<Result<Vec<_>>>()?;
             config.samples = read.concat();
         }
-        if let Some(name) = config.namespace.as_deref().filter(|name| !crate::model::object::is_namespace_name(name)) {
+        if let Some(name) = config.namespace.as_deref().filter(|name| !is_namespace_name(name)) {
             return Err(Error::input(format!("`{name}` cannot name a namespace"))
                 .help("use up to 63 small letters, digits and `-`"));
         }

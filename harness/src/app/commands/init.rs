@@ -9,6 +9,7 @@ use crate::app::cli::Cli;
 use crate::app::gate::discovery;
 use crate::app::options::Sources;
 use crate::host::files;
+use crate::input;
 use crate::input::project::{Project, relative_name};
 use crate::model::error::{Context, Error, Result};
 use crate::model::releases::RELEASES;
@@ -110,8 +111,7 @@ impl Arguments {
         if !self.k8s.is_empty() {
             return versions::select(&Project::find(root)?.matrix, &self.k8s);
         }
-        let charts =
-            paths.iter().filter(|path| discovery::is_chart(path)).map(|path| crate::input::chart::read(path, path));
+        let charts = paths.iter().filter(|path| discovery::is_chart(path)).map(|path| input::chart::read(path, path));
         let claims: Vec<String> =
             charts.collect::<Result<Vec<_>>>()?.into_iter().filter_map(|chart| chart.kube_version).collect();
         let everywhere: Vec<Minor> =
@@ -151,7 +151,7 @@ fn matrix_file(root: &Path, paths: &[PathBuf], versions: &[K8s]) -> String {
 
 fn keep_out_of_the_package(root: &Path) -> Result<()> {
     let file = root.join(".helmignore");
-    let mut text = if file.exists() { crate::input::source::read(&file)?.text.clone() } else { String::new() };
+    let mut text = if file.exists() { input::source::read(&file)?.text.clone() } else { String::new() };
     if !text.contains("/.kubecompat/") {
         text += "\n/matrix.toml\n/kubecompat/\n/.kubecompat/\n/.github/\n";
         files::write(&file, text)?;

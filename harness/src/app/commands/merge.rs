@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::app::snapshots::Snapshots;
-use crate::app::{options, output};
+use crate::app::{options, output, runtime};
 use crate::input::source;
 use crate::model::error::{Error, Result};
 use crate::model::outcome::{Outcome, SnapshotState};
@@ -58,7 +58,7 @@ fn files(path: &Path) -> Vec<PathBuf> {
 
 fn record(report: &mut Report) -> Result<()> {
     let project = options::project()?;
-    let (snapshots, runtime, scenarios) = (Snapshots::of(&project), crate::app::runtime()?, project.scenario_files()?);
+    let (snapshots, runtime, scenarios) = (Snapshots::of(&project), runtime()?, project.scenario_files()?);
     let pending = || report.results.iter().filter(|result| result.pending.is_some());
     for result in pending() {
         // A report may come from anywhere, and its names become paths.

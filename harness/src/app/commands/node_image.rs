@@ -1,5 +1,6 @@
 //! `node-image`: builds kind node images with no registry.
 
+use crate::app::attend;
 use crate::app::options::{self, Sources};
 use crate::cluster::kind::node_image;
 use crate::model::error::Result;
@@ -20,7 +21,7 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let versions = versions::select(&options::project()?.matrix, &arguments.versions)?;
-    let attended = crate::app::attend(async |events| {
+    let attended = attend(async |events| {
         let programs = arguments.sources.programs(&events)?;
         for k8s in versions {
             style::print(node_image::build(k8s, arguments.debian_mirror.as_deref(), &programs, &events).await? + "\n");

@@ -1,7 +1,7 @@
 //! `review` and `accept`: what becomes of pending snapshots.
 
-use crate::app::options;
 use crate::app::snapshots::{self, Pending, Snapshots};
+use crate::app::{options, runtime};
 use crate::host::files;
 use crate::model::error::{Context, Error, Result};
 use crate::model::list;
@@ -63,7 +63,7 @@ fn decide_each(arguments: &Arguments, decide: impl Fn(&str, &str) -> Result<Deci
         let Some(minor) = file.snapshot.versions.first() else { continue };
         questions.push((file, snapshots::diff_from(&snapshots.records(&file.subject)?, *minor, &file.snapshot.body)));
     }
-    let runtime = crate::app::runtime()?;
+    let runtime = runtime()?;
     let (mut accepted, mut rejected) = (0, 0);
     for alike in questions.chunk_by(|(a, a_diff), (b, b_diff)| {
         a.subject == b.subject && a_diff.lines().skip(2).eq(b_diff.lines().skip(2))

@@ -1,5 +1,6 @@
 //! `up`: one cluster to poke at, until Ctrl-C.
 
+use crate::app::attend;
 use crate::app::options::{self, Clusters};
 use crate::cluster::{Cluster, leftovers};
 use crate::host::command::quote;
@@ -26,7 +27,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     };
     let spec =
         choice.spec(&project.matrix, *k8s, choice.profiles.first().map_or(DEFAULT_PROFILE, String::as_str), false);
-    let attended = crate::app::attend(async |events| {
+    let attended = attend(async |events| {
         let programs = arguments.clusters.sources.programs(&events)?;
         leftovers::sweep(programs.cache(), false).await?;
         let cluster = Cluster::start(&spec, &programs, &events).await?;

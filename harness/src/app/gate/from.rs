@@ -6,13 +6,12 @@ use super::bench::{Bench, only_under};
 use super::cycle::{Cycle, Ran};
 use super::target::ReadyChart;
 use super::variants::{Tried, Variant};
-use crate::judge::gate::Excuse;
-use crate::judge::gate::scaling;
-use crate::judge::gate::{Fault, Origin, releases, upgrades};
+use crate::judge::gate::{Excuse, Fault, Origin, releases, scaling, upgrades};
 use crate::model::error::Result;
 use crate::model::evidence::Stored;
 use crate::model::rendered::Render;
 use crate::model::rule::{Rule, Severity};
+use crate::model::values::Values;
 
 /// A release's objects, and those that an operator has made from the samples.
 pub struct State {
@@ -168,7 +167,7 @@ impl<'a> Bench<'a> {
             self.ledger.add(upgrades::stale_definitions(&old, &self.crds), &base.variant, &base.render);
         }
         let Some(helm) = self.helms.last() else { return Ok(()) };
-        let is_gone = |(_, old): &&(String, crate::model::values::Values)| {
+        let is_gone = |(_, old): &&(String, Values)| {
             chart.files.ci.iter().all(|(_, new)| new.files[0].content != old.files[0].content)
         };
         let own =

@@ -19,6 +19,7 @@ use crate::model::observation::Answer;
 use crate::model::release::Chart;
 use crate::model::rendered::{Noise, Render, RenderCause};
 use crate::model::step::ApplyMode;
+use crate::model::version::Helm;
 use crate::plan::gate::{GateJob, excluded_by};
 
 pub(super) async fn examine<'a>(
@@ -99,9 +100,7 @@ async fn install_prerequisites(session: &Session<'_>, prerequisites: &[Prerequis
             Prerequisite::Chart { chart: Chart::Path(chart), namespace, values } => {
                 let namespace = namespace.as_deref().unwrap_or(&session.namespace);
                 session.provide_namespace(namespace).await?;
-                let helm = HelmProgram::new(session, crate::model::version::Helm::Major(3), None)
-                    .await?
-                    .in_namespace(namespace);
+                let helm = HelmProgram::new(session, Helm::Major(3), None).await?.in_namespace(namespace);
                 let install =
                     helm.command(["install", &format!("prerequisite-{}", index + 1)]).args(helm.values(values)?);
                 install.arg(chart).read(Duration::from_mins(10)).await?;

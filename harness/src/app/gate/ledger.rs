@@ -1,9 +1,10 @@
 //! Collects one job's faults, tells each cause once, and masks them for the report.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
-use serde_json::Value;
+use regex::Regex;
+use serde_json::{Value, json};
 
 use super::target::Target;
 use super::variants::Variant;
@@ -11,6 +12,7 @@ use crate::host::command::quote;
 use crate::judge::Masker;
 use crate::judge::gate::Fault;
 use crate::model::Locked;
+use crate::model::compare::as_storable;
 use crate::model::finding::{Finding, GateRecord, Sighting};
 use crate::model::matrix::DEFAULT_PROFILE;
 use crate::model::object::secret_texts;
@@ -19,9 +21,6 @@ use crate::model::rendered::{Render, find};
 use crate::model::rule::Severity;
 use crate::model::version::Helm;
 use crate::plan::gate::GateJob;
-use regex::Regex;
-use serde_json::json;
-use std::sync::LazyLock;
 
 /// The server quotes whole objects in some refusals.
 const LONGEST_MESSAGE: usize = 700;
@@ -75,7 +74,7 @@ impl<'a> Ledger<'a> {
         let secrets = state.secrets.get_or_insert_default();
         for secret in objects.into_iter().filter(|object| object["kind"] == "Secret") {
             state.masker.learn(secret);
-            secrets.extend(secret_texts(&crate::model::compare::as_storable(secret)).map(|(_, text)| text));
+            secrets.extend(secret_texts(&as_storable(secret)).map(|(_, text)| text));
         }
     }
 

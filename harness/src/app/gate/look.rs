@@ -1,13 +1,13 @@
 //! Looks at objects that have just been installed, by Helm or as plain manifests.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::bench::Bench;
 use crate::engine::StandIns;
-use crate::judge::gate::Excuse;
-use crate::judge::gate::{Fault, admission, pods, scaling, webhooks};
+use crate::judge::gate::{Excuse, Fault, admission, pods, scaling, webhooks};
 use crate::model::caller::Caller;
 use crate::model::error::{Error, Result};
 use crate::model::evidence::Trial;
@@ -103,7 +103,7 @@ impl Bench<'_> {
         }
         self.ledger.learn(&self.target.config.samples);
         for sample in &self.target.config.samples {
-            let rendered = std::sync::Arc::new(Rendered::new(sample.clone(), String::new()));
+            let rendered = Arc::new(Rendered::new(sample.clone(), String::new()));
             if !self.may_create(&rendered).await? {
                 continue;
             }

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use super::bench::Bench;
 use super::variants::Tried;
-use crate::judge::gate::{Fault, Origin};
+use crate::judge::gate::{Fault, Origin, scaling};
 use crate::model::caller::Caller;
 use crate::model::error::Result;
 use crate::model::rendered::{HPA, Render, Rendered, find, pod_template};
-use crate::model::rule::Severity;
+use crate::model::rule::{Rule, Severity};
 
 pub struct Mixture<'t> {
     pub members: Vec<&'t Tried>,
@@ -146,16 +146,10 @@ impl<'a> Bench<'a> {
     pub fn suspects<'t>(&self, base: &Tried, members: &[&'t Tried], fault: &Fault) -> Vec<&'t Tried> {
         let Some(label) = &fault.finding.object else { return Vec::new() };
         let scales_it = |render: &Render| {
-            render.iter().any(|rendered| {
-                rendered.kind() == HPA && crate::judge::gate::scaling::target_of(&rendered.object) == *label
-            })
+            render.iter().any(|rendered| rendered.kind() == HPA && scaling::target_of(&rendered.object) == *label)
         };
         let has_it = |render: &Render| {
-            if fault.rule() == crate::model::rule::Rule::HpaReplicasConflict {
-                scales_it(render)
-            } else {
-                find(render, label).is_some()
-            }
+            if fault.rule() == Rule::HpaReplicasConflict { scales_it(render) } else { find(render, label).is_some() }
         };
         members.iter().copied().filter(|member| has_it(&member.render) && !has_it(&base.render)).collect()
     }

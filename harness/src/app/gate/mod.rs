@@ -29,7 +29,7 @@ use super::options::Execution;
 use crate::engine::{Access, Pool, Session};
 use crate::model::error::{Blame, Result};
 use crate::model::event::{Event, Events};
-use crate::model::outcome::{JobResult, Outcome};
+use crate::model::outcome::{JobResult, Outcome, Subject};
 use crate::model::rule::Severity;
 use crate::plan::gate::GateJob;
 
@@ -92,7 +92,7 @@ impl Gate<'_> {
         }
         result.duration_ms = start.elapsed().as_millis() as u64 / job.subjects.len() as u64;
         let has_record = result.server.is_some() && !matches!(ending, Ok(Ending::Excluded(_)));
-        let for_helm = |subject: &crate::model::outcome::Subject| JobResult {
+        let for_helm = |subject: &Subject| JobResult {
             subject: subject.clone(),
             gate: has_record.then(|| ledger.record(subject.helm)),
             ..result.clone()

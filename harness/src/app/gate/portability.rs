@@ -1,6 +1,8 @@
 //! Whether a chart that works here also does when it is told less, or something else, about the cluster:
 //! `offline-render` and `provider-version`.
 
+use std::sync::Arc;
+
 use super::bench::{Bench, only_under};
 use super::target::ReadyChart;
 use super::variants::Tried;
@@ -8,7 +10,7 @@ use crate::engine::helm::HelmProgram;
 use crate::judge::gate::{Fault, Origin, rendering};
 use crate::model::error::Result;
 use crate::model::release::Provider;
-use crate::model::rendered::{Render, RenderCause, RenderFailure};
+use crate::model::rendered::{Render, RenderCause, RenderFailure, Rendered};
 use crate::model::rule::{Rule, Severity};
 
 pub fn at_provider(helm: &HelmProgram, fault: Fault) -> Fault {
@@ -93,7 +95,7 @@ impl Bench<'_> {
     /// A chart that only prints the version, as into an image's tag, has taken no other branch.
     fn differs_at(&self, helm: &HelmProgram, plain: &Render, render: &Render) -> bool {
         let (known, ending) = (self.noise().digests(plain), helm.provider.as_ref().map_or("", |provider| &provider.0));
-        let is_new = |rendered: &std::sync::Arc<crate::model::rendered::Rendered>| {
+        let is_new = |rendered: &Arc<Rendered>| {
             !rendered.is_test()
                 && !known.contains(&self.noise().digest(rendered))
                 && !rendered.object.to_string().contains(ending)

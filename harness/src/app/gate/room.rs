@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::bench::Bench;
 use crate::engine::helm::{HelmProgram, chart};
+use crate::host::files;
 use crate::judge::gate::Fault;
 use crate::model::error::Result;
 use crate::model::object::Json;
-use crate::model::rendered::Render;
+use crate::model::rendered::{Render, Rendered, pod_template};
 use crate::model::rule::Rule;
 
 /// A chart of just these objects, so that the others can be installed beside one that is refused.
@@ -18,7 +20,7 @@ pub fn cut_down(helm: &HelmProgram, objects: &Render) -> Result<PathBuf> {
     let (crds, templates): (Vec<_>, Vec<_>) = objects.iter().partition(|rendered| rendered.is_in_crds_folder());
     let folder = chart::of_objects(helm, templates.iter().map(|rendered| &rendered.object))?;
     for (index, rendered) in crds.iter().enumerate() {
-        crate::host::files::write(&folder.join(format!("crds/{index}.json")), rendered.object.to_string())?;
+        files::write(&folder.join(format!("crds/{index}.json")), rendered.object.to_string())?;
     }
     Ok(folder)
 }
@@ -33,7 +35,7 @@ impl Bench<'_> {
 
     /// The third parties' kinds among these objects, each as its `apiVersion` and `kind`.
     pub async fn foreign_kinds(&self, objects: &Render) -> Result<BTreeSet<(String, String)>> {
-        let is_defined = |rendered: &&std::sync::Arc<crate::model::rendered::Rendered>| {
+        let is_defined = |rendered: &&Arc<Rendered>| {
             objects.iter().chain(&self.all_crds).any(|definition| definition.defines(rendered))
         };
         let foreign = objects
@@ -60,7 +62,7 @@ pub fn follows_from(fault: &Fault, missing: &Value) -> bool {
     let is_named = fault.finding.message.contains(missing.name());
     fault.finding.object == Some(missing.label())
         || match fault.rule() {
-            Rule::HpaCannotScale => crate::model::rendered::pod_template(missing).is_some() && is_named,
+            Rule::HpaCannotScale => pod_template(missing).is_some() && is_named,
             Rule::NoPods => {
                 ["ServiceAccount", "PriorityClass", "RuntimeClass"].contains(&missing.text("/kind")) && is_named
             }

@@ -2,6 +2,7 @@
 //! to upgrade it. This comes last in a job, since the cluster is of no use afterwards.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::bench::{Bench, only_under};
 use super::cycle::{Cycle, Ran};
@@ -75,7 +76,7 @@ impl<'a> Bench<'a> {
             }
             for old in cycle.objects.iter().filter(|old| may_be_doomed(old) && !served_now.contains(&pair(old))) {
                 // Where the older server lacked the replacement, no chart could have done better.
-                let is_avoidable = |new: &&std::sync::Arc<Rendered>| {
+                let is_avoidable = |new: &&Arc<Rendered>| {
                     new.identity() == old.identity() && served.contains(&pair(new)) && served_now.contains(&pair(new))
                 };
                 let Some(new) = later.iter().find(is_avoidable) else { continue };

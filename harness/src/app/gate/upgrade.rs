@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::cycle::{Cycle, Ran};
+use super::room::cut_down;
+use crate::engine::helm::Renderer;
 use crate::judge::gate::{releases, scaling, upgrades};
 use crate::model::error::Result;
 use crate::model::evidence::HeldCount;
 use crate::model::object::Json;
 use crate::model::rendered::{HPA, find};
 use crate::model::rule::Rule;
-
-use super::cycle::{Cycle, Ran};
-use super::room::cut_down;
 
 impl Cycle<'_> {
     /// Has each HPA's target scaled, as it would be by the time of an upgrade.
@@ -110,7 +110,7 @@ impl Cycle<'_> {
         if !self.is_cut_down() {
             return Ok(Some(chart.next.clone()));
         }
-        let renderer = crate::engine::helm::Renderer::new(self.helm, &chart.next)?;
+        let renderer = Renderer::new(self.helm, &chart.next)?;
         let Ok(mut render) =
             renderer.live(self.bench.renderer_helm(), self.bench.target.release(), &self.tried.variant.values).await?
         else {

@@ -8,6 +8,7 @@ pub mod node_image;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -28,7 +29,6 @@ use crate::model::matrix::Spec;
 use crate::programs::{Cache, Installed, Programs};
 use crate::services::router::Router;
 use crate::services::{Running, proxy};
-use std::sync::Arc;
 
 const CLUSTER_LABEL: &str = "io.x-k8s.kind.cluster";
 const SLOW: Duration = Duration::from_mins(10);

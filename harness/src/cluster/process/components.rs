@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::SetOnce;
 use tokio_util::task::AbortOnDropHandle;
@@ -19,7 +19,7 @@ pub const SCHEDULER: &str = "kube-scheduler";
 pub struct Components {
     folder: PathBuf,
     running: Mutex<BTreeMap<&'static str, Component>>,
-    death: std::sync::Arc<SetOnce<Error>>,
+    death: Arc<SetOnce<Error>>,
 }
 
 /// The watch is dropped first, so an end that we ask for is no death.

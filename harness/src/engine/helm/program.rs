@@ -12,6 +12,7 @@ use crate::engine::session::Session;
 use crate::host::command::{Command, Output};
 use crate::host::{files, fingerprint, random_hex};
 use crate::model::error::{Error, Result};
+use crate::model::last_lines;
 use crate::model::observation::ProgramEnd;
 use crate::model::release::Provider;
 use crate::model::values::Values;
@@ -119,7 +120,7 @@ pub async fn run(command: Command, timeout: Duration) -> Result<Output> {
         }
         end => Error::environment(format!("Helm {end}")),
     };
-    Err(error.evidence(crate::model::last_lines(&output.stderr)))
+    Err(error.evidence(last_lines(&output.stderr)))
 }
 
 /// The user's logins to registries and repositories, as copies, so that Helm cannot write to the originals.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
 use crate::api::{Request, items_of};
@@ -15,7 +16,6 @@ use crate::model::error::{Context, Result};
 use crate::model::evidence::Stored;
 use crate::model::object::{Json, ObjectRef};
 use crate::model::observation::{Answer, Exchange, Hook};
-use futures_util::{StreamExt, TryStreamExt, stream};
 
 #[derive(PartialEq)]
 pub struct Release(Value);

@@ -17,8 +17,7 @@ use crate::input;
 use crate::model::Locked;
 use crate::model::error::{Context, Result};
 use crate::model::observation::HelmRun;
-use crate::model::rendered::lies_under_crds;
-use crate::model::rendered::{Render, RenderCause, RenderFailure, Rendered};
+use crate::model::rendered::{Render, RenderCause, RenderFailure, Rendered, lies_under_crds};
 use crate::model::values::Values;
 
 /// Sorts after every other name, so Helm reports it only if all the others are sound.

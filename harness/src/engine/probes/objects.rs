@@ -1,16 +1,16 @@
 //! Single objects: what the server says to them, and what it holds of them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::api::{PatchType, Request};
 use crate::cluster::audit::Feed;
-use crate::engine::inventory;
 use crate::engine::steps::apply::apply;
 use crate::engine::steps::target::{Target, not_served};
 use crate::engine::steps::write::Writer;
-use crate::engine::{Session, barrier, calls, nodes};
+use crate::engine::{Session, barrier, calls, inventory, nodes};
 use crate::host::fingerprint;
 use crate::host::wait::Wait;
 use crate::model::error::Result;
@@ -21,7 +21,6 @@ use crate::model::observation::{Answer, ApiCall, Exchange};
 use crate::model::rendered::CRD;
 use crate::model::step::ApplyMode;
 use crate::model::version::K8s;
-use std::time::Duration;
 
 /// Labels the CRDs that stand in for a third party's.
 pub(super) const STAND_IN: &str = "kubecompat/stand-in";

@@ -6,11 +6,13 @@ use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
 use crate::api::{Request, Response, segment};
+use crate::cluster::SIMULATED_NODE;
 use crate::engine::Session;
 use crate::host::wait::Wait;
 use crate::model::error::Result;
 use crate::model::evidence::Podless;
 use crate::model::object::Json;
+use crate::model::outcome::Backend;
 use crate::model::rendered::pod_template;
 
 /// Old Job controllers wait ten seconds after a failure that passes.
@@ -121,7 +123,7 @@ impl Session<'_> {
 
     /// A pod that asks for a node which this cluster lacks is no fault, and must not keep a hook from ending.
     async fn place_pending_pods(&self) -> Result<()> {
-        if self.cluster().spec.backend != crate::model::outcome::Backend::Process {
+        if self.cluster().spec.backend != Backend::Process {
             return Ok(());
         }
         let is_stuck = |pod: &&Value| {
@@ -129,7 +131,8 @@ impl Session<'_> {
         };
         let pods = self.api().list("/api/v1/pods?fieldSelector=spec.nodeName%3D").await?;
         for pod in pods.iter().filter(is_stuck).filter(|pod| pod["spec"]["restartPolicy"] != "Always") {
-            let binding = json!({ "metadata": { "name": pod.name() }, "target": { "kind": "Node", "name": crate::cluster::SIMULATED_NODE } });
+            let binding =
+                json!({ "metadata": { "name": pod.name() }, "target": { "kind": "Node", "name": SIMULATED_NODE } });
             let path = format!("/api/v1/namespaces/{}/pods/{}/binding", pod.namespace(), pod.name());
             self.api().send(Request::create(path, &binding).into_probe()).await?;
         }

@@ -3,11 +3,11 @@
 use serde_json::Value;
 
 use super::{Written, objects};
-use crate::input::chart;
 use crate::input::fields::Fields;
 use crate::input::node::Node;
-use crate::input::{mask, matrix, source, yaml};
+use crate::input::{chart, mask, matrix, source, yaml};
 use crate::model::error::Result;
+use crate::model::list;
 use crate::model::release::{Capabilities, HelmStep, Verb};
 use crate::model::releases::{NEWEST, OLDEST};
 use crate::model::step::{Action, ApplyMode};
@@ -120,5 +120,5 @@ pub fn title(node: &Node) -> String {
     let option = |(key, value): &(String, String)| {
         format!("{key}: {value}").trim_end_matches(": true").trim_end_matches(": ").to_owned()
     };
-    if options.is_empty() { title } else { format!("{title} ({})", crate::model::list(options.iter().map(option))) }
+    if options.is_empty() { title } else { format!("{title} ({})", list(options.iter().map(option))) }
 }

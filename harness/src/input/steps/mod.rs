@@ -13,8 +13,9 @@ use super::fields::Fields;
 use super::node::Node;
 use super::variables::Variables;
 use crate::model::error::Result;
-use crate::model::list;
 use crate::model::step::{Action, Step};
+use crate::model::version::K8s;
+use crate::model::{list, suggest};
 
 /// The case that steps are read for.
 pub struct Scope<'a> {
@@ -23,7 +24,7 @@ pub struct Scope<'a> {
     pub cases: &'a [&'a str],
     pub profiles: &'a [&'a str],
     /// Those of the matrix.
-    pub versions: &'a [crate::model::version::K8s],
+    pub versions: &'a [K8s],
 }
 
 impl Scope<'_> {
@@ -79,9 +80,7 @@ pub fn read(node: &Node, scope: &Scope) -> Result<Vec<Step>> {
         if let Action::SameAs { id, .. } = &step.action {
             let ids: Vec<&str> = steps.iter().filter_map(|earlier| earlier.id.as_deref()).collect();
             if !ids.contains(&id.as_str()) {
-                return Err(item
-                    .error(format!("no earlier step has the id `{id}`"))
-                    .help(crate::model::suggest(id, &ids)));
+                return Err(item.error(format!("no earlier step has the id `{id}`")).help(suggest(id, &ids)));
             }
         }
         steps.push(step);

@@ -5,8 +5,7 @@ use crate::judge::calls;
 use crate::model::evidence::Podless;
 use crate::model::last_lines;
 use crate::model::object::Json;
-use crate::model::observation::ProgramReport;
-use crate::model::observation::{ApiCall, Trouble};
+use crate::model::observation::{ApiCall, ProgramReport, Trouble};
 use crate::model::rendered::Render;
 use crate::model::rule::Rule;
 

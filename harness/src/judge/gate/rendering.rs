@@ -1,6 +1,7 @@
 //! `render-failed` and `duplicate-key`.
 
 use super::{Excuse, Fault, Origin};
+use crate::model::finding::Finding;
 use crate::model::rendered::{RenderCause, RenderFailure, Rendered};
 use crate::model::rule::Rule;
 
@@ -20,10 +21,7 @@ pub fn failed(failure: &RenderFailure, origin: Origin) -> Fault {
             .fix("give the values that the chart asks for, or change the check that refuses these")
             .excused(Excuse::FurtherValues, true),
     };
-    Fault {
-        finding: crate::model::finding::Finding { file: failure.file.clone(), line: failure.line, ..fault.finding },
-        ..fault
-    }
+    Fault { finding: Finding { file: failure.file.clone(), line: failure.line, ..fault.finding }, ..fault }
 }
 
 pub fn duplicate_keys(rendered: &Rendered) -> impl Iterator<Item = Fault> {

@@ -2,6 +2,7 @@
 //! `unstable-render`.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -10,7 +11,7 @@ use crate::model::compare::{self, Change, ChangeKind};
 use crate::model::evidence::Stored;
 use crate::model::object::Json;
 use crate::model::path::FieldPath;
-use crate::model::rendered::{CRD, Render};
+use crate::model::rendered::{CRD, Render, Rendered};
 use crate::model::rule::Rule;
 use crate::model::{essence, list};
 
@@ -116,7 +117,7 @@ fn differs(object: String, paths: &[FieldPath], message: &str) -> Fault {
 
 pub fn stale_definitions(old: &Render, new: &Render) -> Vec<Fault> {
     let fault =
-        |rendered: &std::sync::Arc<crate::model::rendered::Rendered>| {
+        |rendered: &Arc<Rendered>| {
             let message = match old.iter().find(|old| old.identity() == rendered.identity()) {
                 Some(old) if old.object["spec"] == rendered.object["spec"] => return None,
                 Some(_) => "it has changed, and Helm never upgrades what is under `crds/`",

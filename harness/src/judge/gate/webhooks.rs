@@ -1,5 +1,7 @@
 //! `webhook-unreachable` and `webhook-blocks-itself`.
 
+use serde_json::Value;
+
 use super::{Excuse, Fault};
 use crate::judge::connection;
 use crate::model::caller::leads_to;
@@ -8,7 +10,6 @@ use crate::model::object::Json;
 use crate::model::path::FieldPath;
 use crate::model::rendered::pod_template;
 use crate::model::rule::Rule;
-use serde_json::Value;
 
 /// `is_optional` tells the objects that other values would add.
 pub fn unreachable(

@@ -8,11 +8,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::engine::StandIns;
-use crate::engine::barrier;
 use crate::engine::helm::release::{self, Release};
 use crate::engine::helm::{HelmProgram, chart, program};
 use crate::engine::session::Session;
+use crate::engine::{StandIns, barrier};
 use crate::model::error::{Error, Result};
 use crate::model::observation::{HelmRun, Observation};
 use crate::model::release::{Chart, HelmStep, Verb};
