@@ -54,7 +54,7 @@ pub fn run(
     let report = Arc::new(Mutex::new(Report::new()));
     let (mut exit, shared) = (Exit::Held, report.clone());
     let publish = |round: Round| {
-        let mut report = std::mem::replace(&mut *report.locked(), Report::new());
+        let mut report = report.locked().end_round();
         (report.plan.shard, report.plan.total) = (execution.shard, round.total);
         (report.notes, report.may_be_empty, report.orphans) = (round.notes, round.may_be_empty, round.orphans);
         report.conclude();

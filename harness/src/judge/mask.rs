@@ -106,8 +106,10 @@ impl Masker {
         }
         let plain =
             object.entries("/stringData").map(|(_, value)| value.as_str().map_or(value.to_string(), str::to_owned));
-        for value in secret_texts(object).map(|(_, text)| text).chain(plain) {
-            // An account's token Secret holds the name of its namespace, and a certificate is public.
+        // An account's token Secret holds the name of its namespace, and a certificate is public.
+        let is_token = object["type"] == "kubernetes.io/service-account-token";
+        let texts = secret_texts(object).filter(|(key, _)| !(is_token && key == "namespace"));
+        for value in texts.map(|(_, text)| text).chain(plain) {
             if value.trim().len() < SHORTEST_TRACED_SECRET
                 || self.literals.contains_key(&value)
                 || value.starts_with("-----BEGIN CERT")
@@ -201,6 +203,14 @@ mod tests {
         masker.learn(&secret);
         assert_eq!(masker.object("Secret", &secret)["stringData"], json!({"a": SECRET, "pin": SECRET}));
         assert_eq!(masker.message(r#"hunter"22, hunter\"22, aHVudGVyIjIy"#), "[secret], [secret], [secret]");
+    }
+
+    #[test]
+    fn the_namespace_in_an_accounts_token_is_no_secret() {
+        let data = json!({"namespace": BASE64_STANDARD.encode("default"), "token": BASE64_STANDARD.encode("abcdefg")});
+        let mut masker = Masker::new([], Vec::new());
+        masker.learn(&json!({"kind": "Secret", "type": "kubernetes.io/service-account-token", "data": data}));
+        assert_eq!(masker.text("default-scheduler abcdefg"), "default-scheduler [secret]");
     }
 
     #[test]

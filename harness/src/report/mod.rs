@@ -90,6 +90,11 @@ impl Report {
         Self { format: FORMAT, tool: env!("CARGO_PKG_VERSION").to_owned(), ..Self::default() }
     }
 
+    /// Gives the report so far, and starts the next with the same programs, since their clusters stay up.
+    pub fn end_round(&mut self) -> Self {
+        std::mem::replace(self, Self { programs: self.programs.clone(), ..Self::new() })
+    }
+
     pub fn take(&mut self, event: Event) {
         match event {
             Event::Planned { id, jobs } => (self.plan.id, self.plan.jobs) = (id, jobs),

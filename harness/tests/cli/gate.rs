@@ -309,5 +309,8 @@ fn bad_input_is_exit_2_before_any_cluster_starts() {
     }
     project.write("matrix.toml", "k8s = ['1.34']\n[[gate.waiver]]\nrule = 'field-droped'\nreason = 'a'");
     assert_has(&project.run(2, &["gate", "app"]).stderr, &["matrix.toml:3", "did you mean `field-dropped`?"]);
-    assert_has(&project.run(0, &["explain", "field-dropped"]).stdout, &["stored"]);
+    assert_has(
+        &project.run(0, &["explain", "field-dropped"]).stdout,
+        &["field-dropped (error)", "stores it without a field"],
+    );
 }

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::host::command::Command;
+use crate::input;
 use crate::input::project::{Project, repository_root};
 use crate::input::source::shown;
-use crate::input::{self};
 use crate::model::error::{Error, Result};
 use crate::model::gate::{ChartConfig, CtConfig};
 

@@ -6,6 +6,7 @@ use crate::engine::barrier;
 use crate::engine::session::Session;
 use crate::host::command::Command;
 use crate::model::error::{Context, Result};
+use crate::model::object::Json;
 use crate::model::observation::{Observation, ProgramRun};
 use crate::model::step::Run;
 use crate::model::variables::NAMESPACE;
@@ -20,7 +21,10 @@ pub async fn perform(session: &Session<'_>, run: &Run, timeout: Duration) -> Res
     let namespace = format!("/api/v1/namespaces/{}", session.namespace);
     let secrets =
         if session.cluster().is_ours() { "/api/v1/secrets".to_owned() } else { format!("{namespace}/secrets") };
-    let related = [api.list(&secrets).await?, api.list(&format!("{namespace}/pods")).await?].concat();
+    let mut related = [api.list(&secrets).await?, api.list(&format!("{namespace}/pods")).await?].concat();
+    // Masking another job's Secrets would make this job's transcript depend on what runs beside it.
+    let jobs = session.lease.job_namespaces();
+    related.retain(|object| object.namespace() == session.namespace || !jobs.contains(object.namespace()));
     let program =
         ProgramRun { end: output.end, stdout: output.stdout, stderr: output.stderr, record_stdout: run.record_stdout };
     Ok(Observation { program: Some(program), related, ..Observation::default() })
