@@ -15,7 +15,7 @@ use super::{Session, barrier};
 use crate::api::{Api, Request, segment};
 use crate::host::wait::Wait;
 use crate::model::Locked;
-use crate::model::caller::Caller;
+use crate::model::caller::{Caller, asks_for_an_authority, may_write};
 use crate::model::error::Result;
 use crate::model::object::Json;
 use crate::services::Running;
@@ -67,21 +67,15 @@ impl StandIns {
 
     /// Returns once these objects have their certificates, and the API server acts on that.
     pub async fn settle<'a>(&self, objects: impl IntoIterator<Item = &'a Value>) -> Result<()> {
-        let (api, wait, mut kinds) = (&self.injector.api, Wait::up_to(Duration::from_mins(2)), Vec::new());
-        for object in objects.into_iter().filter(|object| !Caller::all_in(object).is_empty()) {
-            let plural = format!("/{}s", object.text("/kind").to_lowercase());
-            let Some(collection) = CALLERS.into_iter().find(|collection| collection.ends_with(&plural)) else {
-                continue;
-            };
-            while let Some(stored) = api.find(&format!("{collection}/{}", segment(object.name()))).await? {
-                if self.injector.inject(collection, stored).await? {
-                    break;
-                }
-                wait.again_for(format!("{} to take its CA", object.label())).await?;
+        let callers: Vec<&Value> = objects.into_iter().filter(|object| !Caller::all_in(object).is_empty()).collect();
+        // A certificate that is issued for a later caller must be trusted by the earlier ones of its Service too.
+        let mut issued = None;
+        while issued.replace(self.issued()) != Some(self.issued()) {
+            for caller in &callers {
+                self.injector.settle(caller).await?;
             }
-            kinds.push(object.text("/kind"));
         }
-        barrier::admission(api, kinds).await
+        barrier::admission(&self.injector.api, callers.iter().map(|caller| caller.text("/kind"))).await
     }
 
     pub fn replaced_a_real_authority(&self) -> bool {
@@ -102,6 +96,20 @@ impl Injector {
         }
     }
 
+    async fn settle(&self, caller: &Value) -> Result<()> {
+        let plural = format!("/{}s", caller.text("/kind").to_lowercase());
+        let Some(collection) = CALLERS.into_iter().find(|collection| collection.ends_with(&plural)) else {
+            return Ok(());
+        };
+        let wait = Wait::up_to(Duration::from_mins(2));
+        while let Some(stored) = self.api.find(&format!("{collection}/{}", segment(caller.name()))).await?
+            && !self.inject(collection, stored).await?
+        {
+            wait.again_for(format!("{} to take its CA", caller.label())).await?;
+        }
+        Ok(())
+    }
+
     /// False where the object changed meanwhile.
     async fn inject(&self, collection: &'static str, object: Value) -> Result<bool> {
         let bundle = BASE64_STANDARD.encode(self.server.authority.certificate());
@@ -113,10 +121,9 @@ impl Injector {
             if is_ours || self.comes_at_run_time(&object, caller, &service).await? {
                 let order =
                     object["metadata"]["annotations"]["cert-manager.io/inject-ca-from"].text("").split_once('/');
-                self.server
-                    .issued
-                    .locked()
-                    .insert(service, order.map(|(namespace, name)| (namespace.to_owned(), name.to_owned())));
+                let mut issued = self.server.issued.locked();
+                let known = issued.entry(service).or_default();
+                *known = order.map(|(namespace, name)| (namespace.to_owned(), name.to_owned())).or(known.take());
                 pointers.extend((!is_ours).then(|| caller.pointer.clone()));
             }
         }
@@ -137,7 +144,7 @@ impl Injector {
         {
             return Ok(false);
         }
-        if object.entries("/metadata/annotations").any(|(key, _)| key.contains("/inject-ca")) {
+        if asks_for_an_authority(object) && !caller.has_authority() {
             return Ok(true);
         }
         // Its pods may be yet to come, so the workloads tell which Secrets they use.
@@ -148,14 +155,14 @@ impl Injector {
         }
         // With no CA to go by, only a certificate that names the Service is taken for its own.
         templates.retain(|_| caller.has_authority());
-        if self.server.own_certificate(service, &templates).await?.is_none() {
-            self.replaced_a_real_authority.fetch_or(caller.has_authority(), Ordering::Relaxed);
+        let is_issued = self.server.issued.locked().contains_key(service);
+        if is_issued || self.server.own_certificate(service, &templates).await?.is_none() {
+            self.replaced_a_real_authority
+                .fetch_or(caller.has_authority() && !asks_for_an_authority(object), Ordering::Relaxed);
             return Ok(true);
         }
         // The chart has its own certificate. Only something that may write this object could supply a missing CA.
-        let plural = format!("{}s", object.text("/kind").to_lowercase());
         let roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles?labelSelector=!kubernetes.io/bootstrapping";
-        Ok(!caller.has_authority()
-            && self.api.list(roles).await?.iter().any(|role| role["rules"].to_string().contains(&plural)))
+        Ok(!caller.has_authority() && self.api.list(roles).await?.iter().any(|role| may_write(role, object)))
     }
 }

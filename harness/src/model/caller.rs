@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use super::object::Json;
+use super::object::{Json, group_of};
 
 /// A webhook, a CRD's converter or an APIService.
 pub struct Caller<'a> {
@@ -47,6 +47,29 @@ impl<'a> Caller<'a> {
     pub fn has_authority(&self) -> bool {
         let bundle = BASE64_STANDARD.decode(self.config.text("/caBundle")).unwrap_or_default();
         String::from_utf8_lossy(&bundle).contains("BEGIN CERTIFICATE")
+    }
+}
+
+/// Whether an annotation has cert-manager, or its like, write the CA. Charts switch one off by a word such as `none`.
+pub fn asks_for_an_authority(object: &Value) -> bool {
+    object.entries("/metadata/annotations").any(|(key, value)| {
+        key.contains("/inject-") && key.contains("ca") && (value.text("").contains('/') || *value == "true")
+    })
+}
+
+/// Whether a ClusterRole, or a binding to the administrator's, lets a program write a caller's CA.
+pub fn may_write(grant: &Value, caller: &Value) -> bool {
+    let plural = format!("{}s", caller.text("/kind").to_lowercase());
+    let allows = |rule: &Value| {
+        let has = |list: &str, word: &str| rule.items(list).iter().any(|item| *item == word || *item == "*");
+        has("/apiGroups", group_of(caller.text("/apiVersion")))
+            && has("/resources", &plural)
+            && (has("/verbs", "update") || has("/verbs", "patch"))
+    };
+    match grant.text("/kind") {
+        "ClusterRole" => grant.items("/rules").iter().any(allows),
+        "ClusterRoleBinding" => grant["roleRef"]["name"] == "cluster-admin",
+        _ => false,
     }
 }
 

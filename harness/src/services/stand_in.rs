@@ -107,6 +107,8 @@ impl StandIn {
             },
             None => None,
         };
+        // A CA's own order tells nothing of the certificates that it goes on to sign.
+        let order = order.filter(|order| order["spec"]["isCA"] != true);
         let ordered =
             |order: Value| order.items("/spec/dnsNames").iter().map(|name| name.text("").to_owned()).collect();
         let identity = self.authority.server(&host, order.map_or_else(|| vec![host.clone()], ordered))?;

@@ -267,6 +267,63 @@ spec: { group: example.com, version: v1, groupPriorityMinimum: 1, versionPriorit
 }
 
 #[test]
+fn a_conflict_over_the_ca_is_told_only_where_a_real_program_would_write_it() {
+    let project = Project::new();
+    let callers = r#"{{- $ca := genCA "ca" 1 }}
+{{- $own := genSignedCert "web" nil (list (printf "web.%s.svc" .Release.Namespace)) 1 $ca }}
+{{- $hasOwn := not (or .Values.certManager .Values.usersOwn .Values.operator) }}
+apiVersion: v1
+kind: Service
+metadata: { name: web }
+spec: { selector: { app: web }, ports: [{ port: 443 }] }
+---
+{{- if $hasOwn }}
+apiVersion: v1
+kind: Secret
+metadata: { name: web }
+data: { tls.crt: {{ b64enc $own.Cert }}, tls.key: {{ b64enc $own.Key }} }
+{{- else if .Values.operator }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: { name: web }
+rules: [{ apiGroups: [admissionregistration.k8s.io], resources: ['*'], verbs: [patch] }]
+{{- else if .Values.certManager }}
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata: { name: root }
+spec: { isCA: true }
+{{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: web
+  annotations: { cert-manager.io/inject-ca-from: {{ if .Values.certManager }}{{ .Release.Namespace }}/root{{ else }}none{{ end }} }
+webhooks:
+  - name: web.example.com
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service: { name: web, namespace: {{ .Release.Namespace }} }
+      {{- if not .Values.certManager }}
+      caBundle: {{ ternary $ca.Cert "fill me in" $hasOwn | b64enc }}
+      {{- end }}
+"#;
+    let values = "{ certManager: false, usersOwn: false, operator: false }";
+    chart(
+        &project,
+        "app",
+        &[("templates/web.yaml", DEPLOYMENT), ("templates/callers.yaml", callers), ("values.yaml", values)],
+    );
+    let (ran, report) = project.report(1, &["gate", "app", "--helm", "4"]);
+    let faults: Vec<String> = found(&report).into_iter().filter(|line| !line.starts_with("note")).collect();
+    let expected =
+        ["error next-upgrade-fails ValidatingWebhookConfiguration/web", "warning unstable-render Secret/web"];
+    assert_eq!(faults, expected, "{}", ran.stdout);
+    assert_eq!(report["findings"][0]["variants"], serde_json::json!(["operator"]));
+}
+
+#[test]
 fn a_kube_version_skips_visibly_and_a_wider_claim_is_corrected() {
     let project = Project::new();
     chart(&project, "app", &[("templates/budget.yaml", OLD_BUDGET)]);

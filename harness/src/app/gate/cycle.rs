@@ -13,6 +13,7 @@ use crate::engine::helm::{HelmProgram, program};
 use crate::host::command::Command;
 use crate::judge::gate::{Fault, Origin, pods, releases};
 use crate::model::Locked;
+use crate::model::caller::{Caller, asks_for_an_authority, may_write};
 use crate::model::error::Result;
 use crate::model::observation::HelmRun;
 use crate::model::rendered::Render;
@@ -232,11 +233,20 @@ impl<'a> Cycle<'a> {
         }
     }
 
-    /// Whether Helm ran into a CA that was replaced only because the chart's own key is out of sight.
+    /// Whether Helm ran into a CA that no real program would have written: the chart's own key was out of sight, or
+    /// these values leave the CA for the user to fill in.
     pub fn is_our_conflict(&self, error: &str) -> bool {
+        let objects = || self.objects.iter().map(|rendered| &rendered.object);
+        let has_a_writer =
+            |caller: &Value| asks_for_an_authority(caller) || objects().any(|grant| may_write(grant, caller));
+        let is_the_users_to_fill = self.tried.variant.origin != Origin::Given
+            && !objects().filter(|object| !Caller::all_in(object).is_empty()).any(has_a_writer);
         error.contains("conflict")
             && error.contains("caBundle")
-            && self.stand_ins.as_ref().is_some_and(StandIns::replaced_a_real_authority)
+            && self
+                .stand_ins
+                .as_ref()
+                .is_some_and(|stand_ins| is_the_users_to_fill || stand_ins.replaced_a_real_authority())
     }
 
     /// False where the release is in no state to go on.

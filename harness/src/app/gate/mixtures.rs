@@ -1,6 +1,8 @@
 //! Installs switches in combination, and narrows down only where that finds something.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::Value;
 
 use super::bench::Bench;
 use super::variants::Tried;
@@ -31,52 +33,9 @@ impl<'a> Bench<'a> {
         let (together, alone): (Vec<&Tried>, Vec<&Tried>) = switches
             .iter()
             .partition(|tried| is_sound(&tried.render) && self.noise().only_in(&base.render, &tried.render).is_empty());
-        let (new, old): (Vec<&Tried>, Vec<&Tried>) =
-            together.into_iter().partition(|tried| self.has_new_switch(&tried.variant));
-        let (mut mixtures, mut waiting) =
-            (Vec::<Mixture>::new(), Vec::from_iter([new, old].into_iter().filter(|members| !members.is_empty())));
-        while let Some(mut members) = waiting.pop() {
-            let mut placed = false;
-            for at in 0..=mixtures.len() {
-                if mixtures.get(at).is_some_and(|mixture| {
-                    self.has_new_switch(&mixture.tried.variant) != self.has_new_switch(&members[0].variant)
-                }) {
-                    continue;
-                }
-                let joined =
-                    mixtures.get(at).iter().flat_map(|mixture| &mixture.members).chain(&members).copied().collect();
-                if let Some(mixture) =
-                    self.mixture_of(base, joined).await?.filter(|mixture| is_sound(&mixture.tried.render))
-                {
-                    mixtures.splice(at..mixtures.len().min(at + 1), [mixture]);
-                    placed = true;
-                    break;
-                }
-            }
-            if !placed && members.len() > 1 {
-                let second = members.split_off(members.len() / 2);
-                waiting.extend([second, members]);
-            }
-        }
-        // A life cycle of its own pays only for objects that act, and that no other has had.
-        let mut covered: HashSet<u64> = base.render.iter().map(|rendered| self.noise().digest(rendered)).collect();
-        let mut shapes = HashSet::new();
-        let (mut kept, mut children) = (Vec::<&Tried>::new(), Vec::<&Tried>::new());
-        for tried in alone {
-            let acting = tried.render.iter().filter(|rendered| acts(rendered) && !self.is_refused(rendered, None));
-            let has_news = acting.filter(|rendered| covered.insert(self.noise().digest(rendered))).count() > 0;
-            let lost_something = !self.noise().only_in(&base.render, &tried.render).is_empty();
-            if shapes.insert(shape(&tried.render)) && (has_news || lost_something) {
-                kept.push(tried);
-            } else if has_news {
-                children.push(tried);
-            }
-        }
-        // Switches that give the same objects, as one does with its parent, hide nothing from each other.
-        for tried in kept {
-            let alike = children.iter().copied().filter(|other| shape(&other.render) == shape(&tried.render));
-            let joined = self.mixture_of(base, [tried].into_iter().chain(alike).collect()).await?;
-            mixtures.push(joined.unwrap_or_else(|| Mixture { members: vec![tried], tried: tried.clone() }));
+        let mut mixtures = self.pack(base, together, is_sound).await?;
+        for alike in self.worth_an_install(base, alone) {
+            mixtures.extend(self.pack(base, alike, |_| true).await?);
         }
         for mixture in mixtures.iter().filter(|mixture| mixture.members.len() > 1) {
             let faults = self
@@ -85,6 +44,52 @@ impl<'a> Bench<'a> {
                 .into_iter()
                 .filter(|fault| fault.finding.severity == Severity::Error);
             self.ledger.add(faults, &mixture.tried.variant, &mixture.tried.render);
+        }
+        Ok(mixtures)
+    }
+
+    /// Switches that give the same acting objects, as one does with its parent, can share an install. That pays only
+    /// where they take an object away, or bring one that acts and that no other install has had.
+    fn worth_an_install<'t>(&self, base: &Tried, switches: Vec<&'t Tried>) -> Vec<Vec<&'t Tried>> {
+        let mut covered: HashSet<u64> = self.noise().digests(&base.render).into_iter().collect();
+        let mut groups = BTreeMap::<Vec<String>, (bool, Vec<&Tried>)>::new();
+        for tried in switches {
+            let acting = tried.render.iter().filter(|rendered| acts(rendered) && !self.is_refused(rendered, None));
+            let (pays, members) = groups.entry(acting.clone().map(|rendered| rendered.label()).collect()).or_default();
+            let has_news = acting.filter(|rendered| covered.insert(self.noise().digest(rendered))).count() > 0;
+            *pays |= has_news || !self.noise().only_in(&base.render, &tried.render).is_empty();
+            members.push(tried);
+        }
+        groups.into_values().filter_map(|(pays, members)| pays.then_some(members)).collect()
+    }
+
+    /// Puts each switch into the first mixture that can take it. Halving finds the few that cannot in few renders.
+    async fn pack<'t>(
+        &self,
+        base: &Tried,
+        switches: Vec<&'t Tried>,
+        is_sound: impl Fn(&Render) -> bool,
+    ) -> Result<Vec<Mixture<'t>>> {
+        let is_new = |tried: &Tried| self.has_new_switch(&tried.variant);
+        let (new, old): (Vec<&Tried>, Vec<&Tried>) = switches.into_iter().partition(|tried| is_new(tried));
+        let mut waiting = Vec::from_iter([new, old].into_iter().filter(|members| !members.is_empty()));
+        let mut mixtures = Vec::<Mixture>::new();
+        'groups: while let Some(mut members) = waiting.pop() {
+            for at in 0..=mixtures.len() {
+                let present = mixtures.get(at).map_or(&[][..], |mixture| &mixture.members);
+                if present.first().is_some_and(|first| is_new(first) != is_new(members[0])) {
+                    continue;
+                }
+                let joined = self.mixture_of(base, [present, &members].concat()).await?;
+                if let Some(mixture) = joined.filter(|mixture| is_sound(&mixture.tried.render)) {
+                    mixtures.splice(at..mixtures.len().min(at + 1), [mixture]);
+                    continue 'groups;
+                }
+            }
+            if members.len() > 1 {
+                let second = members.split_off(members.len() / 2);
+                waiting.extend([second, members]);
+            }
         }
         Ok(mixtures)
     }
@@ -98,7 +103,11 @@ impl<'a> Bench<'a> {
             .variant
             .with(members.iter().flat_map(|member| member.variant.switches.clone()).collect(), Origin::Mixture);
         let Ok(render) = self.render(self.renderer_helm(), &variant.values).await? else { return Ok(None) };
-        if members.iter().any(|member| self.noise().only_in(&member.render, &render).iter().any(|lost| acts(lost))) {
+        let is_undone = |member: &&Tried| {
+            self.noise().only_in(&member.render, &render).iter().any(|lost| acts(lost))
+                || loses_a_change(&base.render, &member.render, &render)
+        };
+        if members.iter().any(is_undone) {
             return Ok(None);
         }
         self.vet(&render).await?;
@@ -163,6 +172,28 @@ fn acts(rendered: &Rendered) -> bool {
             || !Caller::all_in(&rendered.object).is_empty())
 }
 
-fn shape(render: &Render) -> Vec<String> {
-    render.iter().filter(|rendered| acts(rendered)).map(|rendered| rendered.label()).collect()
+/// Whether a mixture lacks a field that one of its switches sets, as when two choose between branches of a template.
+fn loses_a_change(base: &Render, member: &Render, mixture: &Render) -> bool {
+    member.iter().filter(|own| acts(own)).any(|own| {
+        let in_render = |render: &Render| render.iter().find(|other| other.identity() == own.identity()).cloned();
+        let (Some(before), Some(mixed)) = (in_render(base), in_render(mixture)) else { return false };
+        if own.digest == before.digest {
+            return false;
+        }
+        let kept: HashSet<String> = leaves(&mixed.object).into_iter().map(|(keys, _)| keys).collect();
+        leaves(&own.object).difference(&leaves(&before.object)).any(|(keys, _)| !kept.contains(keys))
+    })
+}
+
+/// Each plain value, with the keys that lead to it. Switches shift list items, so their places are left out.
+fn leaves(value: &Value) -> HashSet<(String, &Value)> {
+    match value {
+        Value::Object(fields) => fields
+            .iter()
+            .flat_map(|(key, value)| leaves(value).into_iter().map(move |(keys, leaf)| (format!("/{key}{keys}"), leaf)))
+            .collect(),
+        Value::Array(items) => items.iter().flat_map(leaves).collect(),
+        Value::Null => HashSet::new(),
+        leaf => [(String::new(), leaf)].into(),
+    }
 }
