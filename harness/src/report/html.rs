@@ -52,7 +52,7 @@ pub fn render(report: &Report) -> String {
          <div class=\"grid\"><table><thead><tr><td></td>{heading}</tr></thead><tbody>\n{grid}</tbody></table></div>\n{}{}<footer>{}</footer></main>\n{panels}</body></html>\n",
         include_str!("page.css"),
         escape(&report.verdict()),
-        paragraphs(report.closing_words()),
+        paragraphs(report.missing_in_words().chain(report.closing_words()).collect()),
         listed("Findings", &report.findings),
         listed("Waived", &report.waived),
         paragraphs([report.remarks(), report.programs.iter().map(ToString::to_string).collect()].concat()),

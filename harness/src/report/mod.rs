@@ -141,6 +141,10 @@ impl Report {
             .collect()
     }
 
+    fn missing_in_words(&self) -> impl Iterator<Item = String> {
+        self.missing.iter().map(|what| format!("a report is missing: {what}"))
+    }
+
     /// What the reader should know, whatever the verdict.
     fn remarks(&self) -> Vec<String> {
         let about = |result: &JobResult, note: &String| {
@@ -149,8 +153,7 @@ impl Report {
         let of_jobs: BTreeSet<String> =
             self.results.iter().flat_map(|result| result.notes.iter().map(move |note| about(result, note))).collect();
         let empty = self.plan.shard.filter(|_| self.plan.jobs == 0).map(|shard| format!("shard {shard} is empty"));
-        let missing = self.missing.iter().map(|what| format!("a report is missing: {what}"));
-        missing.chain(self.notes.iter().cloned()).chain(empty).chain(of_jobs).collect()
+        self.notes.iter().cloned().chain(empty).chain(of_jobs).collect()
     }
 
     pub fn from_json(file: &Source) -> Result<Self, Error> {

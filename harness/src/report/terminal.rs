@@ -149,6 +149,7 @@ fn skips(report: &Report) -> String {
 fn notes(report: &Report) -> String {
     let mut text = String::new();
     text.extend(report.remarks().iter().map(|note| paint(CAUTION, format!("note: {note}")) + "\n"));
+    text.extend(report.missing_in_words().map(|words| paint(BAD, format!("error: {words}")) + "\n"));
     if !report.orphans.is_empty() {
         let count = counted(report.orphans.len(), "orphaned snapshot");
         text += &format!(

@@ -324,6 +324,40 @@ webhooks:
 }
 
 #[test]
+fn an_operator_that_a_lost_verb_leaves_idle_fails_the_upgrade() {
+    let project = Project::new();
+    let role = "apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: { name: web }
+rules: [{ apiGroups: [example.com], resources: [widgets], verbs: [get] }, { apiGroups: [''], resources: [configmaps], verbs: [create] }]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: { name: web }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: web }
+subjects: [{ kind: ServiceAccount, name: default }]
+";
+    for (folder, role) in [("old/app", role), ("app", &role.replace("create", "list"))] {
+        let files = [("templates/web.yaml", DEPLOYMENT), ("crds/widgets.yaml", WIDGETS), ("templates/role.yaml", role)];
+        chart(&project, folder, &files);
+    }
+    project.write("sample.yaml", "{ apiVersion: example.com/v1, kind: Widget, metadata: { name: a } }");
+    let operator = r#"until uid=$(kubectl get widget a -o 'jsonpath={.metadata.uid}'); do sleep 0.2; done
+owner="{ apiVersion: example.com/v1, kind: Widget, name: a, uid: $uid }"
+echo "kind: ConfigMap
+apiVersion: v1
+metadata: { name: a, ownerReferences: [$owner] }" | kubectl create --validate=false -f -
+exec sleep 600"#;
+    project.write("operator.sh", operator);
+    let serve = "serve = [{ workload = 'Deployment/web', command = ['sh', 'operator.sh'] }]";
+    project.write("matrix.toml", format!("k8s = ['{K8S}']\n[gate]\nsamples = ['sample.yaml']\n{serve}"));
+    let (ran, report) = project.report(1, &["gate", "app", "--from", "old/app", "--helm", "4"]);
+    assert_eq!(found(&report)[0], "error call-forbidden Deployment/web", "{}", ran.stdout);
+    assert_has(&report["findings"][0].to_string(), &["create v1 configmaps", "this one makes none"]);
+    assert_has(&ran.stdout, &["made no object that a sample owns", "; 1 error, "]);
+}
+
+#[test]
 fn a_kube_version_skips_visibly_and_a_wider_claim_is_corrected() {
     let project = Project::new();
     chart(&project, "app", &[("templates/budget.yaml", OLD_BUDGET)]);

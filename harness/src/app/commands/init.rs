@@ -96,7 +96,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let next = if paths.is_empty() {
         "`kubecompat` runs the scenarios"
     } else {
-        "`kubecompat gate` checks the charts, and `kubecompat` runs the scenarios"
+        "`kubecompat gate` checks the charts, and `kubecompat` runs the scenarios.\n\
+         To test upgrades and rollbacks too, set `from` in matrix.toml"
     };
     style::print(if exit == Exit::Held {
         format!("\nCommit these files. {next}.\n")

@@ -133,7 +133,7 @@ impl<'a> Cycle<'a> {
         if !self.look().await? {
             return Ok(());
         }
-        let fresh = self.state().await?;
+        let fresh = self.fresh_state().await?;
         if self.is_real
             && (self.tried.variant.origin == Origin::Given || self.tried.variant.is_base)
             && !self.is_cut_down()

@@ -20,18 +20,31 @@ pub struct State {
 }
 
 impl Cycle<'_> {
-    pub async fn state(&self) -> Result<State> {
-        let (session, target) = (self.bench.session, self.bench.target);
-        if !target.chart().is_some_and(|chart| matches!(chart.previous, Some(Ok(_)))) {
+    /// That of the fresh install, where there is an upgrade to hold it against.
+    pub async fn fresh_state(&self) -> Result<State> {
+        if !self.bench.target.chart().is_some_and(|chart| matches!(chart.previous, Some(Ok(_)))) {
             return Ok(State { release: Vec::new(), operators: Vec::new() });
         }
-        let has_operator = (self.is_real || !target.config.serve.is_empty())
-            && !target.config.samples.is_empty()
-            && self.tried.variant.origin <= Origin::Ci;
-        let operators = if has_operator { session.made_from(&target.config.samples).await? } else { Vec::new() };
+        self.state(|made| !made.is_empty()).await
+    }
+
+    async fn state(&self, is_as_hoped: impl Fn(&[Value]) -> bool) -> Result<State> {
+        let (session, target) = (self.bench.session, self.bench.target);
+        let operators = if self.has_operator() {
+            session.made_from(&target.config.samples, is_as_hoped).await?
+        } else {
+            Vec::new()
+        };
         let release = session.release_objects(target.release()).await?;
         self.bench.ledger.learn(release.iter().map(|object| &object.sent).chain(&operators));
         Ok(State { release, operators })
+    }
+
+    fn has_operator(&self) -> bool {
+        let config = &self.bench.target.config;
+        (self.is_real || !config.serve.is_empty())
+            && !config.samples.is_empty()
+            && self.tried.variant.origin <= Origin::Ci
     }
 
     pub async fn upgrade_from_previous(&mut self, fresh: &State) -> Result<()> {
@@ -64,7 +77,10 @@ impl Cycle<'_> {
         let refused_before = if uses_samples { bench.use_release(Rule::Rejected).await? } else { Vec::new() };
         let held = self.hold_counts(&old.iter().collect::<Vec<_>>()).await?;
         // This waits for an operator to make its objects, which are data too.
-        let made_before = self.state().await?.operators;
+        let made_before = self.state(|made| !made.is_empty()).await?.operators;
+        if self.has_operator() && fresh.operators.is_empty() {
+            upgrades::weigh_idle_operator(&mut self.faults, &made_before);
+        }
         let data = bench.session.data_since(&bench.checkpoint).await?;
 
         if self.upgrade(Rule::UpgradeFailed, &self.chart.clone(), held).await? {
@@ -84,7 +100,8 @@ impl Cycle<'_> {
             self.faults.extend(lost.into_iter().chain(
                 used.into_iter().map(|fault| if is_stale(&fault) { fault.at_most(Severity::Warning) } else { fault }),
             ));
-            let upgraded = self.state().await?;
+            let upgraded =
+                self.state(|made| upgrades::operators_differences(&fresh.operators, made).is_empty()).await?;
             if !made_before.is_empty() {
                 self.faults.extend(upgrades::lost_data(&data, &bench.session.data_since(&bench.checkpoint).await?));
             }
@@ -131,6 +148,8 @@ impl Cycle<'_> {
                 let is_new =
                     |fault: &Fault| refused_before.iter().all(|before| before.finding.object != fault.finding.object);
                 self.faults.extend(self.bench.use_release(Rule::RollbackFailed).await?.into_iter().filter(is_new));
+                // The earlier operator gets time to meet what the later one has left.
+                self.state(|_| true).await?;
             }
             _ => {}
         }

@@ -86,7 +86,8 @@ impl Gate<'_> {
                     && result.server.is_none()
                     && [Blame::Unavailable, Blame::NotOffered].contains(&error.blame()) =>
             {
-                self.execution.skip(&mut result, &format!("the gate chose this version, and {}", error.message()));
+                self.execution
+                    .skip(&mut result, &format!("{}; the gate chose it, and --k8s names others", error.message()));
             }
             Err(error) => fail_to_find_out(&mut result, &ledger.mask(&error.to_string())),
         }

@@ -93,14 +93,15 @@ impl Session<'_> {
             .collect())
     }
 
-    /// The objects that these own, once an operator has stopped changing them.
-    pub async fn made_from(&self, owners: &[Value]) -> Result<Vec<Value>> {
-        const QUIET: Duration = Duration::from_secs(2);
+    /// The objects that these own, once an operator has stopped changing them. It gets longer to act while they are
+    /// not yet as hoped.
+    pub async fn made_from(&self, owners: &[Value], is_as_hoped: impl Fn(&[Value]) -> bool) -> Result<Vec<Value>> {
+        let timers = || [Duration::from_secs(2), Duration::from_secs(15)].map(Wait::up_to);
         let resources = inventory::removable_resources(self.api()).await?;
         let is_owner = |reference: &Value| {
             owners.iter().any(|owner| owner["kind"] == reference["kind"] && reference["name"] == owner.name())
         };
-        let (wait, mut quiet, mut last) = (Wait::up_to(Duration::from_mins(1)), Wait::up_to(QUIET), Vec::new());
+        let (wait, [mut quiet, mut patience], mut last) = (Wait::up_to(Duration::from_mins(1)), timers(), Vec::new());
         loop {
             let items = inventory::list(self.api(), &resources, "").await?.into_iter().map(|item| item.object);
             let made: Vec<Value> = items
@@ -108,9 +109,9 @@ impl Session<'_> {
                 .map(|object| essence::of(&object, false))
                 .collect();
             if made != last {
-                (quiet, last) = (Wait::up_to(QUIET), made);
+                ([quiet, patience], last) = (timers(), made);
             }
-            if quiet.is_over() || !wait.again().await {
+            if (quiet.is_over() && is_as_hoped(&last)) || patience.is_over() || !wait.again().await {
                 return Ok(last);
             }
         }

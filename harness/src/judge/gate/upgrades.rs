@@ -12,7 +12,7 @@ use crate::model::evidence::Stored;
 use crate::model::object::Json;
 use crate::model::path::FieldPath;
 use crate::model::rendered::{CRD, Render, Rendered};
-use crate::model::rule::Rule;
+use crate::model::rule::{Rule, Severity};
 use crate::model::{essence, list};
 
 pub fn lost_data(before: &[Value], after: &[Value]) -> Vec<Fault> {
@@ -97,7 +97,21 @@ pub fn operators_differences(fresh: &[Value], upgraded: &[Value]) -> Vec<Fault> 
             )
         })
     };
-    fresh.iter().filter_map(difference).collect()
+    let fix = "have the operator update the objects that it finds, and allow its role to";
+    fresh.iter().filter_map(difference).map(|fault| fault.fix(fix)).collect()
+}
+
+/// For an operator that made nothing from the samples. Where the earlier release's did, it cannot manage without what
+/// it is forbidden: to create, if it got that far, else any call.
+pub fn weigh_idle_operator(faults: &mut Vec<Fault>, made_before: &[Value]) {
+    let forbidden = faults.iter_mut().filter(|fault| fault.rule() == Rule::CallForbidden && !made_before.is_empty());
+    let (creates, others): (Vec<_>, Vec<_>) = forbidden.partition(|fault| fault.finding.message.contains(": create "));
+    for Fault { finding, .. } in if creates.is_empty() { others } else { creates } {
+        finding.severity = Severity::Error;
+        let why = "the earlier release makes objects from the samples, and this one makes none; ";
+        finding.fix.get_or_insert_default().insert_str(0, why);
+    }
+    faults.push(Fault::not_checked("after a fresh install the operator made no object that a sample owns"));
 }
 
 fn lacking(wanted: &Value, found: &Value) -> Vec<Change> {
