@@ -34,6 +34,7 @@ jobs:
           init-shell: none
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - run: .ci/run
+      - run: .ci/install
 
   plan:
     runs-on: ubuntu-24.04

@@ -20,7 +20,7 @@ const CAUSES: &[(&str, &str, &str)] = &[
         r"chart requires kubeVersion",
         r"(kubeVersion: .*) which is incompatible",
     ),
-    ("a template is broken", r"parse error|template: |executing .* at", r"([^ :(]*templates/[^ :)]*)"),
+    ("a template is broken", r"parse error|template: |executing .* at", r#"([^ :("]*templates/[^ :)"]*)"#),
     ("an object belongs to another release", r"exists and cannot be imported", r#"([A-Za-z]+ "[^"]+") in namespace"#),
     (
         "a field belongs to another manager",

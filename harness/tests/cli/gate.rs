@@ -186,6 +186,7 @@ fn ct_yaml_picks_the_changed_charts_and_a_git_ref_is_upgraded_from() {
         &ran.stdout,
         &[
             "2 passed",
+            "nil pointer",
             "unchanged since main: stable/same",
             "no earlier release to upgrade from: it did not exist at main",
         ],

@@ -37,7 +37,9 @@ pub fn failed(rule: Rule, error: &str) -> Fault {
         return rendering::failed(&render, Origin::Given);
     }
     let (cause, messages) = helm::failure(error);
-    let words = if messages.is_empty() { error.to_owned() } else { Vec::from_iter(messages).join("; ") };
+    // Only Helm can say why a template is broken.
+    let is_helms_to_tell = messages.is_empty() || (is_render && render.cause == RenderCause::BrokenTemplate);
+    let words = if is_helms_to_tell { render.message } else { Vec::from_iter(messages).join("; ") };
     let fix = match () {
         () if is_render => "make the templates accept these values, or tell users what to change first",
         () if error.contains("storedVersions") => {
@@ -62,7 +64,7 @@ pub fn failed(rule: Rule, error: &str) -> Fault {
         .iter()
         .find_map(|pattern| pattern.captures(error))
         .map(|found| format!("{}/{}", &found["kind"], &found["name"]));
-    fault.finding.file = render.file;
+    (fault.finding.file, fault.finding.line) = (render.file, render.line);
     // On an upgrade, a chart may ask for the passwords that it made up at the install.
     let asks = render.cause == RenderCause::OnPurpose
         || excuses::names_something_missing(error)
