@@ -14,7 +14,7 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
-use rustls::{ClientConfig, DigitallySignedStruct, ServerConfig, SignatureScheme};
+use rustls::{ClientConfig, DigitallySignedStruct, NamedGroup, ServerConfig, SignatureScheme};
 use tokio::net::TcpStream;
 use tokio_rustls::client::TlsStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
@@ -23,7 +23,10 @@ use super::Stream;
 
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
 pub fn provider() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    let mut provider = rustls::crypto::ring::default_provider();
+    // The default is P-384, which costs older Go programs some 10 ms a connection.
+    provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
+    Arc::new(provider)
 }
 
 /// A TLS server for a chain, with whichever of the PEM keys belongs to its first certificate. The certificate is not
@@ -32,7 +35,10 @@ pub fn acceptor<'a>(
     chain: Vec<CertificateDer<'static>>,
     keys: impl IntoIterator<Item = &'a str>,
 ) -> Option<TlsAcceptor> {
-    let builder = ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions().ok()?;
+    let mut provider = Arc::unwrap_or_clone(provider());
+    // As a server, rustls insists on P-384 whatever the order. Our clients are Go programs, which all have the others.
+    provider.kx_groups.retain(|group| group.name() != NamedGroup::secp384r1);
+    let builder = ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions().ok()?;
     let load = |pem: &str| {
         builder
             .crypto_provider()
