@@ -47,9 +47,9 @@ pub fn etcd(version: Version) -> Vec<String> {
         format!("--listen-peer-urls={ETCD_PEER}"),
         format!("--initial-advertise-peer-urls={ETCD_PEER}"),
         format!("--initial-cluster=default={ETCD_PEER}"),
-        // A lone member then elects itself at once.
-        "--heartbeat-interval=2".to_owned(),
-        "--election-timeout=10".to_owned(),
+        // A lone member elects itself before the API server has loaded. Faster ticks would only burn the processor.
+        "--heartbeat-interval=40".to_owned(),
+        "--election-timeout=200".to_owned(),
     ];
     // The data dies with the cluster anyway. etcd 3.4 has this flag without listing it.
     if version >= Version(3, 4, 16) {
