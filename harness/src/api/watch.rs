@@ -15,7 +15,22 @@ impl Api {
     /// Every object that is there, and then each new state of one, until the server ends the watch. Deletions are
     /// left out.
     pub async fn watch(&self, collection: &str) -> Result<impl Stream<Item = Value> + use<>> {
-        let body = self.open(&Request::get(collection).query("watch", "true")).await?.into_body();
+        self.follow(Request::get(collection)).await
+    }
+
+    /// Each state that one object has had after a resource version, and then each new one.
+    pub async fn changes_since(
+        &self,
+        collection: &str,
+        name: &str,
+        version: &str,
+    ) -> Result<impl Stream<Item = Value> + use<>> {
+        let only = format!("metadata.name={name}");
+        self.follow(Request::get(collection).query("fieldSelector", &only).query("resourceVersion", version)).await
+    }
+
+    async fn follow(&self, list: Request) -> Result<impl Stream<Item = Value> + use<>> {
+        let body = self.open(&list.query("watch", "true")).await?.into_body();
         let lines = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other)).lines();
         let events = stream::unfold(lines, async |mut lines| {
             let event: Value = serde_json::from_str(&lines.next_line().await.ok()??).ok()?;

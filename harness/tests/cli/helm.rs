@@ -92,3 +92,56 @@ fn a_registry_is_reached_with_the_users_login() {
     std::fs::remove_dir_all(project.path("helm")).unwrap();
     project.run(2, &["gate", "app", "--from", &reference]);
 }
+
+#[test]
+fn what_an_autoscaler_does_during_a_step_is_not_put_down_to_helm() {
+    let project = Project::new();
+    chart(&project, "scenarios/one/app", "red", "");
+    let pod = "metadata: { labels: { app: web } }, spec: { containers: [{ name: a, image: a }] }";
+    let deployment = format!(
+        "apiVersion: apps/v1
+kind: Deployment
+metadata: {{ name: web }}
+spec:
+  {{{{ with .Values.count }}}}replicas: {{{{ . }}}}{{{{ end }}}}
+  selector: {{ matchLabels: {{ app: web }} }}
+  template: {{ {pod} }}
+"
+    );
+    project.write("scenarios/one/app/templates/web.yaml", deployment);
+    let hpa = "apiVersion: autoscaling/v1
+kind: HorizontalPodAutoscaler
+metadata: { name: web }
+spec:
+  scaleTargetRef: { apiVersion: apps/v1, kind: Deployment, name: web }
+  minReplicas: {{ .Values.least }}
+  maxReplicas: 9
+";
+    project.write("scenarios/one/app/templates/hpa.yaml", hpa);
+    // Helm waits for it, so the HPA has acted by the time that Helm ends.
+    let hook = "apiVersion: batch/v1
+kind: Job
+metadata: { name: after, annotations: { helm.sh/hook: 'post-install,post-upgrade' } }
+spec: { template: { spec: { restartPolicy: Never, containers: [{ name: a, image: a }] } } }
+";
+    project.write("scenarios/one/app/templates/hook.yaml", hook);
+    let has = |count: u8| format!("assert: {{ apiVersion: apps/v1, kind: Deployment, spec: {{ replicas: {count} }} }}");
+    let steps = [
+        "helm: { install: app, set: { least: 2 } }",
+        &has(2),
+        "helm: { upgrade: app, set: { least: 3 } }",
+        &has(3),
+        "helm: { upgrade: app, set: { least: 3, count: 2 } }",
+        &has(3),
+        "helm: { upgrade: app, set: { least: 3 } }",
+    ];
+    project.scenario("one", &format!("steps:\n  - {}\n", steps.join("\n  - ")));
+    project.run(0, &["--update", "--helm", "3", "--k8s", "1.34"]);
+    let snapshot = project.read("snapshots/one/helm3/1.34.snap");
+    let is_a_write = |line: &&str| line.contains("set spec.replicas") || line.contains("defaulted spec.replicas");
+    assert_eq!(
+        snapshot.lines().map(str::trim).filter(is_a_write).collect::<Vec<_>>(),
+        ["defaulted spec.replicas: 1", "set spec.replicas: 2 (was 3)", "set spec.replicas: 1 (was 3)"],
+        "{snapshot}"
+    );
+}

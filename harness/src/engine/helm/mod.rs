@@ -4,6 +4,7 @@ pub mod chart;
 pub mod program;
 pub mod release;
 mod render;
+mod replicas;
 
 pub use program::HelmProgram;
 pub use render::Renderer;

@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
+use super::replicas::{self, Passage};
 use crate::api::{Request, items_of};
 use crate::engine::session::Session;
 use crate::engine::settle;
@@ -20,8 +21,12 @@ use crate::model::observation::{Answer, Exchange, Hook};
 #[derive(PartialEq)]
 pub struct Release(Value);
 
-/// Objects as they were before a step, in each version that serves them, since the step may move to another.
-pub type States = HashMap<ObjectRef, Value>;
+/// How things stood before a step.
+pub struct States {
+    /// In each version that serves them, since the step may move to another.
+    objects: HashMap<ObjectRef, Value>,
+    resource_version: String,
+}
 
 impl Release {
     pub async fn latest(session: &Session<'_>, name: &str) -> Result<Option<Self>> {
@@ -84,7 +89,9 @@ impl Release {
 }
 
 pub async fn states(session: &Session<'_>, release: Option<&Release>) -> Result<States> {
-    let mut states = States::new();
+    let any_list = Request::get(format!("/api/v1/namespaces/{}/configmaps", session.namespace)).query("limit", "1");
+    let resource_version = session.api().require(any_list).await?.text("/metadata/resourceVersion").to_owned();
+    let mut states = States { objects: HashMap::new(), resource_version };
     let Some(release) = release else { return Ok(states) };
     let served = session.api().api_versions().await?;
     for mut object in release.objects()? {
@@ -94,7 +101,7 @@ pub async fn states(session: &Session<'_>, release: Option<&Release>) -> Result<
             object.set(&["apiVersion"], api_version.as_str());
             if let Ok(target) = Target::as_written(session, object.clone()).await? {
                 let response = session.api().send(Request::get(target.path(None))).await?;
-                states.extend(response.is_success().then_some((target.reference, response.body)));
+                states.objects.extend(response.is_success().then_some((target.reference, response.body)));
             }
         }
     }
@@ -116,20 +123,14 @@ pub async fn changes(
     };
     let mut objects = after.objects()?;
     let kept: BTreeSet<_> = objects.iter().map(identity).collect();
-    objects.extend(
-        before
-            .map(Release::objects)
-            .transpose()?
-            .into_iter()
-            .flatten()
-            .filter(|object| !kept.contains(&identity(object))),
-    );
+    let earlier = before.map(Release::objects).transpose()?.unwrap_or_default();
+    objects.extend(earlier.iter().filter(|object| !kept.contains(&identity(object))).cloned());
     // Helm's order is by kind, and its two majors differ within one.
     objects.sort_by_key(identity);
     let mut exchanges = Vec::new();
     for object in objects {
         let Ok(target) = Target::as_written(session, object.clone()).await? else { continue };
-        let was = states.remove(&target.reference);
+        let mut was = states.objects.remove(&target.reference);
         let mut response = session.api().send(Request::get(target.path(None))).await?;
         // Helm has told the warnings that its own requests got.
         response.warnings.clear();
@@ -141,6 +142,9 @@ pub async fn changes(
             }));
             continue;
         }
+        let earlier_manifest = earlier.iter().find(|earlier| identity(earlier) == identity(&object));
+        let passage = Passage { was: was.as_mut(), now: &mut response.body, earlier_manifest };
+        replicas::undo_scaling(session.api(), &target, &states.resource_version, passage).await;
         let is_whole = succeeded && kept.contains(&identity(&object)) && after.status() == "deployed";
         let mut sent = if is_whole { target.object.clone() } else { response.body.clone() };
         // Helm adds these to every object.
