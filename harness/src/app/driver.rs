@@ -42,8 +42,8 @@ impl Driver<'_> {
                 .await;
             // Each sort comes together, so that none queues behind a changeover or pays for a sweep.
             let (mut alone, together): (Vec<_>, Vec<_>) =
-                accesses.into_iter().partition(|(_, access)| matches!(access, Ok(Access::Exclusive(_))));
-            alone.sort_by_key(|(job, _)| job.has(Action::upgrades_the_cluster));
+                accesses.into_iter().partition(|(_, access)| access.as_ref().is_ok_and(Access::is_exclusive));
+            alone.sort_by_key(|(job, _)| (job.has(Action::upgrades_the_cluster), !job.has(Action::sets_metrics)));
             let (with_metrics, plain): (Vec<_>, Vec<_>) =
                 together.into_iter().partition(|(_, access)| matches!(access, Ok(Access::WithMetrics)));
             for (jobs, at_once) in [(plain, JOBS_AT_ONCE), (with_metrics, JOBS_AT_ONCE), (alone, 1)] {
@@ -114,7 +114,7 @@ impl Driver<'_> {
     async fn obstacle(&self, job: &Job, access: &Access, cluster: &Cluster) -> Result<Option<String>> {
         Ok(match access {
             _ if cluster.is_ours() => None,
-            Access::Exclusive(reach) if !self.execution.allow_cluster_wide => {
+            Access::Exclusive { reach, .. } if !self.execution.allow_cluster_wide => {
                 Some(format!("it {reach}; that needs --allow-cluster-wide"))
             }
             _ if job.scenario.requires_containers && !cluster.runs_containers().await? => {

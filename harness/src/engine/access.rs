@@ -16,14 +16,25 @@ pub enum Access {
     Shared,
     /// Beside the other jobs that set metrics, since those APIs must not be there for the rest.
     WithMetrics,
-    /// With what the job does that others could notice.
-    Exclusive(String),
+    Exclusive {
+        /// What the job does that others could notice.
+        reach: String,
+        with_metrics: bool,
+    },
 }
 
 impl Access {
     /// The least that the steps need, known with no server.
     pub fn at_least(steps: &[&Step]) -> Self {
         if steps.iter().any(|step| step.action.sets_metrics()) { Self::WithMetrics } else { Self::Shared }
+    }
+
+    pub fn is_exclusive(&self) -> bool {
+        matches!(self, Self::Exclusive { .. })
+    }
+
+    pub fn has_metrics(&self) -> bool {
+        matches!(self, Self::WithMetrics | Self::Exclusive { with_metrics: true, .. })
     }
 
     /// The server says which kinds are cluster-scoped. One that it does not serve can be written only after a CRD or
@@ -46,7 +57,7 @@ impl Access {
                 Action::Run(_) => Some("runs a program, which can change anything".to_owned()),
             };
             if let Some(reach) = reach {
-                return Ok(Self::Exclusive(reach));
+                return Ok(Self::Exclusive { reach, with_metrics: Self::at_least(steps).has_metrics() });
             }
         }
         Ok(Self::at_least(steps))

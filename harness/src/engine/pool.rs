@@ -26,6 +26,7 @@ pub struct Pool {
     events: Events,
     /// One for each cluster that may run at once.
     slots: Arc<Semaphore>,
+    clusters_at_once: usize,
     sites: Mutex<HashMap<Spec, Arc<Site>>>,
 }
 
@@ -57,6 +58,21 @@ struct Marks {
     spoilt: bool,
     /// The failed jobs that it is to be left up for.
     kept_for: Vec<String>,
+    with_metrics: Option<WithMetrics>,
+}
+
+/// The swept cluster with the metrics APIs added, to go back to between exclusive jobs that set metrics. Older servers
+/// spend half a second on each APIService that comes or goes.
+struct WithMetrics {
+    namespace: String,
+    inventory: Inventory,
+}
+
+impl Marks {
+    fn keep(&mut self, with_metrics: WithMetrics) {
+        self.namespaces.insert(with_metrics.namespace.clone());
+        self.with_metrics = Some(with_metrics);
+    }
 }
 
 pub struct Lease {
@@ -71,12 +87,12 @@ enum Turn {
 
 impl Pool {
     pub fn new(programs: Programs, clusters_at_once: usize, events: Events) -> Self {
-        Self { programs, events, slots: Arc::new(Semaphore::new(clusters_at_once)), sites: Mutex::default() }
+        let slots = Arc::new(Semaphore::new(clusters_at_once));
+        Self { programs, events, slots, clusters_at_once, sites: Mutex::default() }
     }
 
     pub async fn lease(&self, spec: &Spec, access: &Access) -> Result<Lease> {
         let site = self.sites.locked().entry(spec.clone()).or_default().clone();
-        let exclusive = matches!(access, Access::Exclusive(_));
         let _turn = site.take_turn(access).await;
         let mut place = site.occupant.lock().await;
         if let Some(occupant) = place.clone() {
@@ -90,8 +106,8 @@ impl Pool {
         }
         *place = None;
         let occupant = place.insert(self.start(spec).await).clone()?;
-        if exclusive {
-            occupant.cluster().watching(occupant.tidy(true)).await?;
+        if access.is_exclusive() {
+            occupant.cluster().watching(occupant.tidy(access)).await?;
         }
         Ok(Lease { occupant, _turn })
     }
@@ -137,10 +153,10 @@ impl Pool {
 
 impl Site {
     async fn take_turn(&self, access: &Access) -> Turn {
-        if let Access::Exclusive(_) = access {
+        if access.is_exclusive() {
             return Turn::Exclusive { _guard: self.turn.clone().write_owned().await };
         }
-        let with_metrics = *access == Access::WithMetrics;
+        let with_metrics = access.has_metrics();
         if let Some(_guard) = Some(self.turn.clone().read_owned().await).filter(|current| **current == with_metrics) {
             return Turn::Shared { _guard };
         }
@@ -160,19 +176,18 @@ impl Occupant {
         if self.marks.locked().spoilt {
             return false;
         }
-        let exclusive = matches!(access, Access::Exclusive(_));
         let has_unwanted_metrics = *access == Access::Shared && self.metrics.lock().await.is_some();
         let (cluster_wide, kept) = {
             let marks = self.marks.locked();
             (marks.cluster_wide, !marks.kept_for.is_empty())
         };
-        if !exclusive && !cluster_wide && !has_unwanted_metrics {
+        if !access.is_exclusive() && !cluster_wide && !has_unwanted_metrics {
             return true;
         }
         if kept && self.cluster().is_ours() {
             return false;
         }
-        let tidied = self.tidy(exclusive).await;
+        let tidied = self.tidy(access).await;
         if let Err(error) = &tidied {
             self.events.note(format!("replacing the {} cluster: {}", self.cluster().minor(), error.message()));
         }
@@ -181,22 +196,49 @@ impl Occupant {
 
     /// The starting inventory is taken only when a job first takes the cluster alone. Until then every change lies in
     /// a job's own namespace, and a run of such jobs need not pay for it.
-    async fn tidy(&self, exclusive: bool) -> Result<()> {
+    async fn tidy(&self, access: &Access) -> Result<()> {
         // Another's cluster is never swept. Each job removes what it made.
         if !self.cluster().is_ours() {
             return Ok(());
         }
         nodes::wait_until_ready(self.cluster()).await?;
         let api = &self.cluster().api;
-        let Marks { namespaces, cluster_wide, .. } = std::mem::take(&mut *self.marks.locked());
+        let Marks { namespaces, cluster_wide, with_metrics, .. } = std::mem::take(&mut *self.marks.locked());
         self.marks.locked().cluster_wide = true;
         let baseline = self.baseline.get_or_try_init(|| Inventory::baseline(api, &namespaces)).await?;
+        let wants_metrics = access.is_exclusive() && access.has_metrics();
+        if let Some(kept) = with_metrics.filter(|_| wants_metrics) {
+            sweep(api, &kept.inventory, &namespaces).await?;
+            self.marks.locked().keep(kept);
+            return Ok(());
+        }
         if cluster_wide || !namespaces.is_empty() {
             sweep(api, baseline, &namespaces).await?;
         }
         *self.metrics.lock().await = None;
-        self.marks.locked().cluster_wide = exclusive;
+        // A failure to install them is the job's to report, and no reason to replace the cluster.
+        if wants_metrics && let Ok(metrics) = self.metrics().await {
+            let inventory = metrics.inventory(self.cluster()).await?;
+            self.marks.locked().keep(WithMetrics { namespace: metrics.namespace.clone(), inventory });
+        }
+        self.marks.locked().cluster_wide = access.is_exclusive();
         Ok(())
+    }
+
+    fn new_namespace(&self) -> String {
+        let name = format!("kubecompat-{}", random_hex(4));
+        self.marks.locked().namespaces.insert(name.clone());
+        name
+    }
+
+    async fn metrics(&self) -> Result<Arc<Metrics>> {
+        let mut installed = self.metrics.lock().await;
+        match &*installed {
+            Some(metrics) => metrics.clone(),
+            None => {
+                installed.insert(Metrics::install(self.cluster(), &self.new_namespace()).await.map(Arc::new)).clone()
+            }
+        }
     }
 }
 
@@ -225,9 +267,7 @@ impl Lease {
 
     /// A name that has never been used, for a namespace that a later sweep will remove.
     pub(super) fn new_namespace(&self) -> String {
-        let name = format!("kubecompat-{}", random_hex(4));
-        self.occupant.marks.locked().namespaces.insert(name.clone());
-        name
+        self.occupant.new_namespace()
     }
 
     pub(super) fn job_namespaces(&self) -> BTreeSet<String> {
@@ -255,15 +295,9 @@ impl Lease {
             .any(|namespace| namespace != job_namespace && text.contains(namespace))
     }
 
-    /// The metrics APIs, which the first job to ask installs and the next sweep removes.
+    /// The metrics APIs, which the first job to ask installs and the next sweep for a job without them removes.
     pub(super) async fn metrics(&self) -> Result<Arc<Metrics>> {
-        let mut installed = self.occupant.metrics.lock().await;
-        match &*installed {
-            Some(metrics) => metrics.clone(),
-            None => {
-                installed.insert(Metrics::install(self.cluster(), &self.new_namespace()).await.map(Arc::new)).clone()
-            }
-        }
+        self.occupant.metrics().await
     }
 
     /// Leaves the cluster up, as this job left it, when the run ends.

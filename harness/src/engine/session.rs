@@ -124,11 +124,7 @@ impl<'a> Session<'a> {
         if !response.is_success() && response.code != 409 {
             return Err(Error::environment(format!("cannot make the namespace {name}")).evidence(response.message()));
         }
-        let wait = Wait::up_to(Duration::from_mins(1));
-        while !settle::is_furnished(self.cluster(), &format!("/api/v1/namespaces/{name}")).await? {
-            wait.again_for("the controllers to set up a new namespace").await?;
-        }
-        Ok(())
+        settle::until_furnished(self.cluster(), name).await
     }
 
     pub async fn perform(&self, step: &Step) -> Result<Observation> {

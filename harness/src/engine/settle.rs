@@ -38,8 +38,16 @@ async fn is_at_rest(cluster: &Cluster, resource: &Resource, path: &str) -> Resul
     }
 }
 
+pub async fn until_furnished(cluster: &Cluster, namespace: &str) -> Result<()> {
+    let wait = Wait::up_to(Duration::from_mins(1));
+    while !is_furnished(cluster, &format!("/api/v1/namespaces/{namespace}")).await? {
+        wait.again_for("the controllers to set up a new namespace").await?;
+    }
+    Ok(())
+}
+
 /// Whether the controllers have put into a namespace what its pods need.
-pub async fn is_furnished(cluster: &Cluster, namespace_path: &str) -> Result<bool> {
+async fn is_furnished(cluster: &Cluster, namespace_path: &str) -> Result<bool> {
     let root_ca = format!("{namespace_path}/configmaps/kube-root-ca.crt");
     Ok(has_token(cluster, &format!("{namespace_path}/serviceaccounts/default")).await?
         && (cluster.minor() < Minor(20) || cluster.api.find(&root_ca).await?.is_some()))

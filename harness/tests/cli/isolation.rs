@@ -14,6 +14,28 @@ fn scenarios_that_change_the_whole_cluster_never_meet() {
     assert_has(&ran.stderr, &["a job changed its v1 Namespace/default"]);
 }
 
+#[test]
+fn metrics_apis_that_stay_between_exclusive_jobs_are_whole_and_all_that_stays() {
+    let project = Project::new();
+    let service =
+        "{ apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: { name: v1beta1.metrics.k8s.io } }";
+    let role = "{ apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: { name: left } }";
+    let with_metrics = |command: &str| {
+        format!(
+            "steps:\n- metrics: [{{ external: queue, value: 1 }}]\n- assert: {service}\n- absent: {role}\n- run: {command}\n"
+        )
+    };
+    let litter = "kubectl create clusterrole left --verb=get --resource=pods";
+    project.scenario("a-litters", &with_metrics(litter));
+    project.scenario("b-damages", &with_metrics("kubectl delete apiservice v1beta1.metrics.k8s.io"));
+    project.scenario("c-litters", &with_metrics(litter));
+    project.scenario("d-without", &format!("steps:\n- absent: {service}\n- absent: {role}\n- run: {litter}\n"));
+    let ran = project.run(0, &["--update"]);
+    assert_has(&ran.stdout, &["4 passed"]);
+    assert_has(&ran.stderr, &["a job changed its apiregistration.k8s.io/v1 APIService/v1beta1.metrics.k8s.io"]);
+    assert_eq!(ran.stderr.matches("starting Kubernetes").count(), 2, "{}", ran.stderr);
+}
+
 /// The local addresses of a process's listening TCP sockets, in the kernel's notation.
 fn listening(pid: i32) -> Vec<String> {
     let links = std::fs::read_dir(format!("/proc/{pid}/fd"))

@@ -103,7 +103,8 @@ impl Gate<'_> {
 
     async fn attempt(&self, job: &GateJob, ledger: &Ledger<'_>, result: &mut JobResult) -> Result<Ending> {
         let target = &self.targets[job.chart];
-        let lease = self.pool.lease(&job.spec, &Access::Exclusive("installs a chart".to_owned())).await?;
+        let access = Access::Exclusive { reach: "installs a chart".to_owned(), with_metrics: false };
+        let lease = self.pool.lease(&job.spec, &access).await?;
         let cluster = lease.cluster();
         result.server = Some(cluster.server.clone());
         let _task = self.events.task(format!("checking {} on {}", target.name, job.spec.k8s));
