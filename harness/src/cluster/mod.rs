@@ -200,7 +200,7 @@ const START_LIMIT: std::time::Duration = std::time::Duration::from_mins(3);
 
 /// The controller-manager makes this account only once it has set up every controller.
 async fn wait_for_controllers(api: &Api) -> Result<()> {
-    let wait = Wait::up_to(START_LIMIT);
+    let wait = Wait::up_to(START_LIMIT).closely();
     while api.find("/api/v1/namespaces/default/serviceaccounts/default").await?.is_none() {
         wait.again_for("the controllers to start").await?;
     }

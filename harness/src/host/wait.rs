@@ -10,18 +10,24 @@ use crate::model::error::{Error, Result};
 pub struct Wait {
     start: Instant,
     limit: Duration,
+    longest_pause: Duration,
 }
 
 impl Wait {
     pub fn up_to(limit: Duration) -> Self {
-        Self { start: Instant::now(), limit }
+        Self { start: Instant::now(), limit, longest_pause: Duration::from_millis(250) }
+    }
+
+    /// For a wait that must not miss a short state, or whose looks cost little.
+    pub fn closely(self) -> Self {
+        Self { longest_pause: Duration::from_millis(30), ..self }
     }
 
     /// Pauses before the next look, or gives false once the time is up. Looks grow rarer as the wait grows longer.
     pub async fn again(&self) -> bool {
         let waited = self.start.elapsed();
         let Some(left) = self.limit.checked_sub(waited) else { return false };
-        tokio::time::sleep((waited / 10).clamp(Duration::from_millis(10), Duration::from_millis(50)).min(left)).await;
+        tokio::time::sleep((waited / 10).clamp(Duration::from_millis(10), self.longest_pause).min(left)).await;
         true
     }
 

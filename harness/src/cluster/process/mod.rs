@@ -86,7 +86,7 @@ async fn launch(spec: &Spec, server: &Installed, etcd: &Installed) -> Result<Sta
 
 impl Processes {
     async fn start_kubernetes(&self, server: &Installed, api: &Api) -> Result<()> {
-        let wait = Wait::up_to(START_LIMIT);
+        let wait = Wait::up_to(START_LIMIT).closely();
         let with_log = |name: &'static str| move |error: Error| error.evidence(self.components.log_tail(name));
         self.start_component(server, API_SERVER).await?;
         while !api.is_ready().await {

@@ -28,7 +28,7 @@ pub async fn perform(session: &Session<'_>, assert: &Assert, timeout: Duration) 
         }
         let holds = searches.iter().all(|search| search.miss.is_none());
         let look_again = if holds {
-            holding.get_or_insert_with(|| Wait::up_to(assert.hold)).again().await
+            holding.get_or_insert_with(|| Wait::up_to(assert.hold).closely()).again().await
         } else {
             holding.is_none() && wait.again().await
         };
