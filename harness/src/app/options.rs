@@ -197,9 +197,9 @@ pub fn scenarios(project: &Project, filters: &[String]) -> Result<Vec<Arc<Scenar
     project.scenarios(|name| is_selected(filters, name))
 }
 
-/// A start is bound by the processor.
+/// A cluster spends about a third of its time waiting for its controllers.
 pub fn default_clusters_at_once() -> usize {
-    machine::cores().min(clusters_that_fit()).min(8)
+    (machine::cores() * 3).div_ceil(2).min(clusters_that_fit()).min(8)
 }
 
 /// A cluster at work needs up to a gibibyte. Memory is read once, before the run's own clusters take any.

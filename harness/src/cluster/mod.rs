@@ -111,11 +111,12 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub async fn start(spec: &Spec, programs: &Programs, events: &Events) -> Result<Self> {
+    /// `cores` is its share of the machine.
+    pub async fn start(spec: &Spec, cores: usize, programs: &Programs, events: &Events) -> Result<Self> {
         let Started { api, kubeconfig, plane } = match (&spec.context, spec.backend) {
             (Some(context), _) => existing::start(context).await?,
             (None, Backend::Kind) => kind::start(spec, programs, events).await?,
-            (None, _) => process::start(spec, programs, events).await?,
+            (None, _) => process::start(spec, cores, programs, events).await?,
         };
         let cluster =
             Self { spec: spec.clone(), k8s: spec.k8s.into(), server: api.version().await?, api, kubeconfig, plane };

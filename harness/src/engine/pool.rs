@@ -14,7 +14,7 @@ use super::nodes;
 use super::sweep::sweep;
 use crate::cluster::Cluster;
 use crate::host::command::quote;
-use crate::host::random_hex;
+use crate::host::{machine, random_hex};
 use crate::model::Locked;
 use crate::model::error::Result;
 use crate::model::event::Events;
@@ -122,7 +122,9 @@ impl Pool {
 
     async fn start(&self, spec: &Spec) -> Result<Arc<Occupant>> {
         let _slot = self.free_slot().await;
-        let cluster = Some(Cluster::start(spec, &self.programs, &self.events).await?);
+        let running = self.clusters_at_once - self.slots.available_permits();
+        let cores = machine::cores().div_ceil(running);
+        let cluster = Some(Cluster::start(spec, cores, &self.programs, &self.events).await?);
         Ok(Arc::new(Occupant {
             cluster,
             marks: Mutex::default(),

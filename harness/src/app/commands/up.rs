@@ -4,6 +4,7 @@ use crate::app::attend;
 use crate::app::options::{self, Clusters};
 use crate::cluster::{Cluster, leftovers};
 use crate::host::command::quote;
+use crate::host::machine;
 use crate::model::error::{Error, Result};
 use crate::model::matrix::DEFAULT_PROFILE;
 use crate::programs::{Package, Wanted};
@@ -30,7 +31,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let attended = attend(async |events| {
         let programs = arguments.clusters.sources.programs(&events)?;
         leftovers::sweep(programs.cache(), false).await?;
-        let cluster = Cluster::start(&spec, &programs, &events).await?;
+        let cluster = Cluster::start(&spec, machine::cores(), &programs, &events).await?;
         let kubectl = programs.get(&Wanted::kubernetes(Package::Kubectl, *k8s)).await;
         events.note(format!("Kubernetes {} is up on the {} backend. Ctrl-C removes it.", cluster.server, spec.backend));
         let mut exports = format!("export KUBECONFIG={}\n", quote(&cluster.kubeconfig_path().to_string_lossy()));

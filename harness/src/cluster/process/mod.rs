@@ -29,6 +29,7 @@ struct Processes {
     _node: Option<Running>,
     components: Components,
     spec: Spec,
+    cores: usize,
     port: u16,
     server: std::sync::Mutex<Installed>,
     router: Arc<Router>,
@@ -37,7 +38,7 @@ struct Processes {
     scratch: Scratch,
 }
 
-pub(super) async fn start(spec: &Spec, programs: &Programs, events: &Events) -> Result<Started> {
+pub(super) async fn start(spec: &Spec, cores: usize, programs: &Programs, events: &Events) -> Result<Started> {
     if !cfg!(target_os = "linux") {
         return Err(Error::environment("Kubernetes' servers are built for Linux only")
             .help("use --backend kind")
@@ -48,7 +49,7 @@ pub(super) async fn start(spec: &Spec, programs: &Programs, events: &Events) -> 
     let _task = events.task(format!("starting Kubernetes {}", server.version));
     let mut tries_left = 3;
     loop {
-        match launch(spec, &server, &etcd).await {
+        match launch(spec, cores, &server, &etcd).await {
             // Another program took the port between our look and the server's bind.
             Err(error) if tries_left > 0 && error.to_string().contains("address already in use") => tries_left -= 1,
             settled => return settled,
@@ -56,7 +57,7 @@ pub(super) async fn start(spec: &Spec, programs: &Programs, events: &Events) -> 
     }
 }
 
-async fn launch(spec: &Spec, server: &Installed, etcd: &Installed) -> Result<Started> {
+async fn launch(spec: &Spec, cores: usize, server: &Installed, etcd: &Installed) -> Result<Started> {
     let scratch = Scratch::new()?;
     let router = Router::new(None);
     let (proxy_url, on_loopback) = proxy::on_loopback(router.clone()).await?;
@@ -65,6 +66,7 @@ async fn launch(spec: &Spec, server: &Installed, etcd: &Installed) -> Result<Sta
         _node: None,
         components: Components::new(scratch.path()),
         spec: spec.clone(),
+        cores,
         port: machine::free_port()?,
         server: server.clone().into(),
         router,
@@ -118,6 +120,8 @@ impl Processes {
             .env("ETCD_UNSUPPORTED_ARCH", machine::arch())
             // Collecting garbage less often trades memory for a faster start.
             .env("GOGC", "400")
+            // Go's spare threads spin, at the other clusters' cost. Older Go does not see a container's limit either.
+            .env("GOMAXPROCS", self.cores.to_string())
     }
 }
 
