@@ -1,6 +1,7 @@
-//! This machine: child processes, private folders and files. Nothing here knows Kubernetes.
+//! This machine: child processes, private folders, files and Docker. Nothing here knows Kubernetes.
 
 pub mod command;
+pub mod docker;
 pub mod files;
 pub mod guardian;
 pub mod machine;

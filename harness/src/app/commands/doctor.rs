@@ -2,8 +2,9 @@
 
 use crate::app::attend;
 use crate::app::options::{self, Sources};
-use crate::cluster::kind::{engine, node_image};
+use crate::cluster::kind::{node_image, requirements};
 use crate::cluster::leftovers;
+use crate::host::docker::Engine;
 use crate::host::scratch::Scratch;
 use crate::host::{files, machine};
 use crate::model::error::{Context, Result};
@@ -106,19 +107,23 @@ fn sources(programs: &Programs) -> Health {
 /// The process backend needs none of this, so a lack is no failure.
 async fn containers() -> Health {
     let inspect = async {
-        let engine = engine::Engine::inspect().await?;
-        engine::check_privileges().await?;
+        let engine = Engine::inspect().await?;
+        requirements::check_privileges().await?;
         let built = node_image::built().await?;
         let images =
             if built.is_empty() { String::new() } else { format!(", with node images built for {}", list(built)) };
-        let unable =
-            list(RELEASES.iter().map(|release| release.minor).filter(|minor| engine.check_cgroups(*minor).is_err()));
+        let unable = list(
+            RELEASES
+                .iter()
+                .map(|release| release.minor)
+                .filter(|minor| requirements::check_cgroups(&engine, *minor).is_err()),
+        );
         Result::<String>::Ok(format!(
             "Docker {}{images}\nits cgroup v{} cannot run {unable}",
             engine.version, engine.cgroup
         ))
     };
-    match (inspect.await, engine::inotify_advice()) {
+    match (inspect.await, requirements::inotify_advice()) {
         (Ok(text), None) => Health::Well(text),
         (Ok(text), Some(advice)) => Health::Limited(format!("{text}\n{advice}")),
         (Err(error), _) => Health::Limited(format!("{error}\nscenarios that require containers are skipped")),

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::engine::{self, QUICK, docker};
 use super::node_image;
+use crate::host::docker::{QUICK, docker, has_image};
 use crate::model::error::{Error, Result};
 use crate::model::event::Events;
 use crate::model::last_lines;
@@ -65,7 +65,7 @@ pub async fn obtain(spec: &Spec, events: &Events) -> Result<Image> {
         let version = Version(1, minor, patch);
         (format!("kindest/node:v{version}@sha256:{digest}"), Some(version), release(kind), "kind")
     };
-    if !engine::has_image(&reference).await? {
+    if !has_image(&reference).await? {
         let _task = events.task(format!("pulling {reference}"));
         let pulled = docker(["pull", "--", &reference]).output(Duration::from_mins(30)).await?;
         if !pulled.end.is_success() {

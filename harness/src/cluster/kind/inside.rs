@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
 use super::config::MOUNT;
-use super::engine::{QUICK, docker};
 use crate::api::Api;
+use crate::host::docker::{QUICK, docker};
 use crate::host::wait::Wait;
 use crate::host::{files, random_hex};
 use crate::model::error::{Context, Result};

@@ -1,10 +1,10 @@
 //! The `kind` backend: real nodes in containers, made by the real `kind` program.
 
 mod config;
-pub mod engine;
 mod image;
 mod inside;
 pub mod node_image;
+pub mod requirements;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -16,11 +16,11 @@ use kube::config::Kubeconfig;
 use tokio::sync::{Mutex, OnceCell};
 use tokio_util::task::AbortOnDropHandle;
 
-use self::engine::{Engine, docker};
 use self::image::Image;
 use super::{ControlPlane, EGRESS, Started, audit, node, unless, wait_for_controllers};
 use crate::api::Api;
 use crate::host::command::{Child, Command, quote};
+use crate::host::docker::{Engine, docker, has_image};
 use crate::host::scratch::Scratch;
 use crate::host::{files, random_hex};
 use crate::model::error::{Context, Error, Result};
@@ -96,10 +96,10 @@ pub async fn fetch(spec: &Spec, programs: &Programs, events: &Events) -> Result<
 /// Checks the host, and gets the node image and the `kind` that can run it.
 async fn prepare(spec: &Spec, programs: &Programs, events: &Events) -> Result<(Image, PathBuf)> {
     let engine = Engine::inspect().await.map_err(Error::unavailable)?;
-    engine.check_cgroups(spec.k8s.minor).map_err(Error::unavailable)?;
-    engine::check_privileges().await.map_err(Error::unavailable)?;
+    requirements::check_cgroups(&engine, spec.k8s.minor).map_err(Error::unavailable)?;
+    requirements::check_privileges().await.map_err(Error::unavailable)?;
     static ADVISED: std::sync::Once = std::sync::Once::new();
-    ADVISED.call_once(|| engine::inotify_advice().into_iter().for_each(|advice| events.note(advice)));
+    ADVISED.call_once(|| requirements::inotify_advice().into_iter().for_each(|advice| events.note(advice)));
     let image = image::obtain(spec, events).await.map_err(Error::unavailable)?;
     let kind = programs.get(&image.kind).await?.path("kind");
     events.emit(Event::Using(image.provenance.clone()));
@@ -111,7 +111,7 @@ async fn prepare(spec: &Spec, programs: &Programs, events: &Events) -> Result<(I
 fn removal(name: &str) -> String {
     let setting = |variable: &str| Some(format!("export {variable}={}\n", quote(&std::env::var(variable).ok()?)));
     let same_engine: String = ["DOCKER_HOST", "DOCKER_CONTEXT"].into_iter().filter_map(setting).collect();
-    let (label, empty) = (format!("{CLUSTER_LABEL}={name}"), engine::EMPTY_IMAGE);
+    let (label, empty) = (format!("{CLUSTER_LABEL}={name}"), requirements::EMPTY_IMAGE);
     format!(
         r#"{same_engine}remove() {{ nodes=$(docker ps -aq --filter label={label}) && {{ [ -z "$nodes" ] || docker rm -fv $nodes; }}; }}
 tries=0
@@ -229,7 +229,7 @@ impl ControlPlane for Kind {
     fn load_image<'a>(&'a self, image: &'a str) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
             let mut loaded = self.loaded.lock().await;
-            if !loaded.contains(image) && engine::has_image(image).await? {
+            if !loaded.contains(image) && has_image(image).await? {
                 let _task = self.events.task(format!("loading {image} into {}", self.name));
                 self.kind.clone().args(["load", "docker-image", "--name", &self.name, "--", image]).read(SLOW).await?;
             }

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 
-use super::engine::{self, Engine, QUICK, docker};
 use crate::cluster::node::volumes;
 use crate::host::command::Command;
+use crate::host::docker::{Engine, QUICK, docker, has_image};
 use crate::host::scratch::Scratch;
 use crate::host::{files, fingerprint, random_hex};
 use crate::model::error::{Context, Error, Result};
@@ -113,7 +113,7 @@ pub async fn build(k8s: K8s, debian_mirror: Option<&str>, programs: &Programs, e
 /// What all versions share: Debian with systemd and containerd.
 async fn base_image(scratch: &Scratch, debian_mirror: Option<&str>, events: &Events) -> Result<String> {
     let image = format!("{REPOSITORY}-base:{}", fingerprint(BASE));
-    if engine::has_image(&image).await? {
+    if has_image(&image).await? {
         return Ok(image);
     }
     if !rustix::process::geteuid().is_root() {

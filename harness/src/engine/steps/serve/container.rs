@@ -8,8 +8,8 @@ use testcontainers::{GenericImage, ImageExt};
 
 use super::program::Launch;
 use super::workload::Pod;
-use crate::cluster::kind::engine::{self, Engine, docker};
 use crate::host::command::Command;
+use crate::host::docker::{Engine, docker, has_image};
 use crate::host::random_hex;
 use crate::host::scratch::Scratch;
 use crate::model::error::{Context, Error, Result};
@@ -18,7 +18,7 @@ use crate::model::error::{Context, Error, Result};
 pub async fn start(image: &str, launch: &Launch, pod: Option<&Pod>) -> Result<(Command, Scratch)> {
     Engine::inspect().await.map_err(Error::unavailable)?;
     // Through the `docker` program, so that its credentials and the user's rules about pulling apply.
-    if !engine::has_image(image).await? {
+    if !has_image(image).await? {
         docker(["pull", "--", image]).read(Duration::from_mins(30)).await?;
     }
     let name = format!("kubecompat-served-{}", random_hex(5));
