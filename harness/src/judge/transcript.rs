@@ -85,6 +85,7 @@ impl Writer<'_> {
             Answer::NotServed => (Topic::Rejected, "rejected, not served".to_owned()),
             Answer::Refused(refusal) => (Topic::Rejected, format!("rejected, {} {}", refusal.code, refusal.reason)),
             Answer::Gone => (Topic::Accepted, "removed".to_owned()),
+            Answer::Unchanged => (Topic::Rejected, "unchanged".to_owned()),
             Answer::Written(Written { before: None, .. }) => (Topic::Accepted, "accepted, 201 Created".to_owned()),
             Answer::Written(_) | Answer::Deleted | Answer::Read { .. } => {
                 (Topic::Accepted, "accepted, 200 OK".to_owned())
@@ -94,7 +95,7 @@ impl Writer<'_> {
         self.warnings(&exchange.warnings);
         let kind = &exchange.target.kind;
         match &exchange.answer {
-            Answer::NotServed | Answer::Deleted | Answer::Gone => {}
+            Answer::NotServed | Answer::Deleted | Answer::Gone | Answer::Unchanged => {}
             Answer::Refused(refusal) => self.refusal(refusal),
             Answer::Written(written) => self.written(kind, written),
             Answer::Read { object, with_status } => {

@@ -51,6 +51,8 @@ pub enum Answer {
     Deleted,
     /// Helm, or a prune, has removed it.
     Gone,
+    /// Helm failed, and left it as it was.
+    Unchanged,
     Read {
         object: Value,
         with_status: bool,

@@ -5,7 +5,7 @@ steps:
   - apply: hpa.yaml
   - assert: { apiVersion: apps/v1, kind: Deployment, spec: { replicas: 3 }, status: { readyReplicas: 3 } }
     timeout: 2m
-  # The HPA would put its count back at once, and the snapshot could not show what Helm did.
+  # With the HPA gone, the count is sure to be 3 when Helm writes.
   - delete: hpa.yaml
   - assert: { apiVersion: apps/v1, kind: Deployment, spec: { replicas: 3 }, status: { readyReplicas: 3 } }
     timeout: 2m

@@ -14,6 +14,7 @@ use crate::engine::steps::target::Target;
 use crate::engine::steps::write::Writer;
 use crate::input;
 use crate::model::error::{Context, Result};
+use crate::model::essence;
 use crate::model::evidence::Stored;
 use crate::model::object::{Json, ObjectRef};
 use crate::model::observation::{Answer, Exchange, Hook};
@@ -108,8 +109,7 @@ pub async fn states(session: &Session<'_>, release: Option<&Release>) -> Result<
     Ok(states)
 }
 
-/// What became of each of the release's objects. After a failure only those count that Helm got as far as changing,
-/// and their manifests say nothing about what was sent.
+/// What became of each of the release's objects. After a failure their manifests say nothing about what was sent.
 pub async fn changes(
     session: &Session<'_>,
     before: Option<&Release>,
@@ -145,6 +145,10 @@ pub async fn changes(
         let earlier_manifest = earlier.iter().find(|earlier| identity(earlier) == identity(&object));
         let passage = Passage { was: was.as_mut(), now: &mut response.body, earlier_manifest };
         replicas::undo_scaling(session.api(), &target, &states.resource_version, passage).await;
+        if !succeeded && was.as_ref().is_some_and(|was| essence::of(was, false) == essence::of(&response.body, false)) {
+            exchanges.push(Exchange { target: target.reference, warnings: Vec::new(), answer: Answer::Unchanged });
+            continue;
+        }
         let is_whole = succeeded && kept.contains(&identity(&object)) && after.status() == "deployed";
         let mut sent = if is_whole { target.object.clone() } else { response.body.clone() };
         // Helm adds these to every object.
