@@ -106,6 +106,8 @@ pub struct Write {
     pub dry_run: bool,
     /// A ServiceAccount to act as: `NAME` or `NAMESPACE/NAME`.
     pub account: Option<String>,
+    /// The objects are a chart's, in which `${NAMESPACE}` is no variable.
+    pub is_rendered: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -142,7 +144,7 @@ pub struct Assert {
 
 #[derive(Clone, Debug)]
 pub struct Run {
-    /// A shell line is `sh -c LINE`.
+    /// A shell line is `sh -ec LINE`.
     pub argv: Vec<String>,
     pub record_stdout: bool,
 }

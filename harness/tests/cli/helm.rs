@@ -145,3 +145,23 @@ spec: { template: { spec: { restartPolicy: Never, containers: [{ name: a, image:
         "{snapshot}"
     );
 }
+
+#[test]
+fn a_rendered_chart_keeps_its_text_and_a_nameless_hook_takes_nothing_with_it() {
+    let project = Project::new();
+    chart(&project, "scenarios/one/app", "'${NAMESPACE}'", "");
+    let hook = "{ apiVersion: v1, kind: ConfigMap, metadata: { generateName: hook-, annotations: { helm.sh/hook: pre-install } } }";
+    project.write("scenarios/one/app/templates/hook.yaml", hook);
+    let steps = "steps:
+  - apply: { apiVersion: v1, kind: ConfigMap, metadata: { name: bystander } }
+  - helm: { template: app }
+  - helm: { template: app, prune: true }
+  - assert: { apiVersion: v1, kind: ConfigMap, metadata: { generateName: hook- } }
+    count: 2
+  - assert: { apiVersion: v1, kind: ConfigMap, metadata: { name: bystander } }
+  - run: kubectl get configmap app -o 'jsonpath={.data.colour}' | grep -q NAMESPACE
+";
+    project.scenario("one", steps);
+    project.run(0, &["--update", "--helm", "4"]);
+    project.run(0, &["--helm", "4"]);
+}

@@ -21,6 +21,8 @@ pub async fn apply(writer: &Writer<'_>, target: &Target, mode: ApplyMode) -> Res
         object.remove("/metadata", "namespace");
     }
     let path = target.path(None);
+    // Only a create makes a name from `generateName`.
+    let mode = if object.name().is_empty() { ApplyMode::Create } else { mode };
     loop {
         let before = if mode == ApplyMode::Create { None } else { writer.current(&path).await? };
         let response = match (mode, &before) {

@@ -30,12 +30,13 @@ pub async fn each(
 ) -> Result<Observation> {
     let user = write.account.as_ref().map(|account| session.user_of(account));
     if user.is_some() {
-        barrier::rbac(session.api(), &session.namespace, session.lease.is_exclusive()).await?;
+        barrier::rbac(session.cluster(), &session.namespace, session.lease.is_exclusive()).await?;
     }
     let writer = Writer { session, dry_run: write.dry_run, user };
     let mut observation = Observation::default();
     for object in &write.objects {
-        let exchange = match Target::locate(session, object).await? {
+        let object = if write.is_rendered { object.clone() } else { session.fill(object) };
+        let exchange = match Target::as_written(session, object).await? {
             Ok(target) => {
                 let exchange = one(&writer, &target).await?;
                 writer.settle(&target, &exchange.answer).await?;

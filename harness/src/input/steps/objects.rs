@@ -39,6 +39,7 @@ fn write(step: &Written, naming: Naming) -> Result<Write> {
         objects: objects(step, naming)?,
         dry_run: step.options.flag("dry-run")?,
         account: step.options.optional("as", account)?,
+        is_rendered: false,
     })
 }
 

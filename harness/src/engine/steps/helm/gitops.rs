@@ -71,16 +71,17 @@ pub async fn apply(
     let is_same =
         |a: &Value, b: &Value| a["kind"] == b["kind"] && a.name() == b.name() && a.namespace() == b.namespace();
     let is_hook = |object: &Value| matches!(phase(object), Some(1 | 3));
+    let write = |objects| Write { objects, is_rendered: true, ..Write::default() };
     // A hook is made anew each time, since a Job cannot be changed.
     let stale: Vec<Value> = applied.extract_if(.., |old| is_hook(old)).collect();
-    delete::perform(session, &Write { objects: stale, ..Write::default() }).await?;
-    let mut observation =
-        apply::perform(session, &Write { objects: objects.clone(), ..Write::default() }, mode).await?;
+    delete::perform(session, &write(stale)).await?;
+    let mut observation = apply::perform(session, &write(objects.clone()), mode).await?;
     applied.retain(|old| !objects.iter().any(|new| is_same(old, new)));
     if prune {
-        let pruned = delete::perform(session, &Write { objects: std::mem::take(applied), ..Write::default() }).await?;
+        let pruned = delete::perform(session, &write(std::mem::take(applied))).await?;
         observation.exchanges.extend(pruned.exchanges.into_iter().map(|exchange| exchange.deleted_as_gone()));
     }
-    applied.extend(objects);
+    // A deletion without a name would take the whole collection.
+    applied.extend(objects.into_iter().filter(|object| !object.name().is_empty()));
     Ok(Observation { helm: Some(run), ..observation })
 }
