@@ -80,6 +80,7 @@ pub fn run(
                     ended.and_then(publish).inspect_err(|error| style::print_to_stderr(error.render(true))).is_ok();
                 style::print_to_stderr("watching for changes; Ctrl-C ends this");
                 let changed = next_change(watched, &ignored, &mut stamps).await;
+                pool.forget_failures();
                 changes = Changes(if is_done { Some(changed) } else { changes.0.map(|earlier| &earlier | &changed) });
             }
         },

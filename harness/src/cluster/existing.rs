@@ -29,7 +29,7 @@ const LEDGER: &str = "ledger";
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Made {
     pub path: String,
-    /// None for a job's namespace, which is noted before it is made, and whose name is ours alone.
+    /// None for a job's namespace or a marker, which is noted before it is made, and whose name is ours alone.
     pub uid: Option<String>,
     /// Whether the job itself gave it finalizers, which nobody will ever remove.
     pub has_own_finalizers: bool,

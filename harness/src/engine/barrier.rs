@@ -9,6 +9,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::api::{Api, PatchType, Request};
+use crate::cluster::Cluster;
+use crate::cluster::existing::Made;
 use crate::host::random_hex;
 use crate::host::wait::Wait;
 use crate::model::error::Result;
@@ -18,10 +20,11 @@ pub const ADMISSION_GROUP: &str = "admissionregistration.k8s.io";
 /// Sorts before any name of the user's, so that our webhook is called first.
 pub const MARKER_PREFIX: &str = "0-kubecompat-";
 pub const WEBHOOK_KINDS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
+const POLICY_KINDS: [&str; 2] = ["MutatingAdmissionPolicy", "ValidatingAdmissionPolicy"];
 const LIMIT: Duration = Duration::from_secs(30);
 
 /// For changes to objects of these kinds. Kinds that are no admission configuration need no wait.
-pub async fn admission(api: &Api, kinds: impl IntoIterator<Item = &str>) -> Result<()> {
+pub async fn admission(cluster: &Cluster, kinds: impl IntoIterator<Item = &str>) -> Result<()> {
     let kinds: BTreeSet<&str> = kinds.into_iter().collect();
     for kind in kinds.iter().filter(|kind| kind.ends_with("WebhookConfiguration")) {
         let name = marker_name();
@@ -36,32 +39,43 @@ pub async fn admission(api: &Api, kinds: impl IntoIterator<Item = &str>) -> Resu
             "admissionReviewVersions": ["v1"],
         });
         let marker = json!({ "apiVersion": format!("{ADMISSION_GROUP}/v1"), "kind": kind, "webhooks": [webhook] });
-        with_markers(api, &name, "", vec![marker], until_refused(api, &name)).await?;
+        with_markers(cluster, &name, "", vec![marker], until_refused(&cluster.api, &name)).await?;
     }
-    if kinds.iter().any(|kind| kind.contains("AdmissionPolicy")) {
-        policies(api).await?;
+    for policy_kind in POLICY_KINDS.into_iter().filter(|policy| kinds.iter().any(|kind| kind.starts_with(policy))) {
+        policies(cluster, policy_kind).await?;
     }
     Ok(())
 }
 
 /// Policies are compiled together with their bindings, about once a second.
-async fn policies(api: &Api) -> Result<()> {
-    let served = api.all_resources().await?.into_iter().find(|resource| resource.kind == "ValidatingAdmissionPolicy");
+async fn policies(cluster: &Cluster, kind: &str) -> Result<()> {
+    let served = cluster.api.all_resources().await?.into_iter().find(|resource| resource.kind == kind);
     let Some(api_version) = served.map(|resource| resource.api_version) else { return Ok(()) };
     let name = marker_name();
-    let policy = json!({ "apiVersion": api_version, "kind": "ValidatingAdmissionPolicy", "spec": {
-        "matchConstraints": { "resourceRules": [probe_rule()], "objectSelector": { "matchLabels": { &name: "" } } },
-        "validations": [{ "expression": "false" }],
-    } });
-    let binding = json!({ "apiVersion": api_version, "kind": "ValidatingAdmissionPolicyBinding", "spec": {
-        "policyName": name,
-        "validationActions": ["Deny"],
-    } });
-    with_markers(api, &name, "", vec![policy, binding], until_refused(api, &name)).await
+    let constraints = json!({ "resourceRules": [probe_rule()], "objectSelector": { "matchLabels": { &name: "" } } });
+    let (policy, binding) = if kind.starts_with("Mutating") {
+        // It can refuse only by failing.
+        let patch = json!({ "expression": "[JSONPatch{op: 'remove', path: '/none'}]" });
+        let mutations = json!([{ "patchType": "JSONPatch", "jsonPatch": patch }]);
+        (
+            json!({ "matchConstraints": constraints, "mutations": mutations, "reinvocationPolicy": "Never" }),
+            json!({ "policyName": name }),
+        )
+    } else {
+        (
+            json!({ "matchConstraints": constraints, "validations": [{ "expression": "false" }] }),
+            json!({ "policyName": name, "validationActions": ["Deny"] }),
+        )
+    };
+    let markers = vec![
+        json!({ "apiVersion": api_version, "kind": kind, "spec": policy }),
+        json!({ "apiVersion": api_version, "kind": format!("{kind}Binding"), "spec": binding }),
+    ];
+    with_markers(cluster, &name, "", markers, until_refused(&cluster.api, &name)).await
 }
 
 /// For changes to Roles and RoleBindings, and with `cluster_wide` to their cluster-scoped twins as well.
-pub async fn rbac(api: &Api, namespace: &str, cluster_wide: bool) -> Result<()> {
+pub async fn rbac(cluster: &Cluster, namespace: &str, cluster_wide: bool) -> Result<()> {
     const GROUP: &str = "rbac.authorization.k8s.io";
     for role in ["Role", "ClusterRole"].into_iter().take(if cluster_wide { 2 } else { 1 }) {
         let name = marker_name();
@@ -81,20 +95,22 @@ pub async fn rbac(api: &Api, namespace: &str, cluster_wide: bool) -> Result<()> 
         let allowed = async {
             let wait = Wait::up_to(LIMIT);
             let ask = || {
-                api.require(Request::create("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).into_probe())
+                cluster.api.require(
+                    Request::create("/apis/authorization.k8s.io/v1/subjectaccessreviews", &review).into_probe(),
+                )
             };
             while ask().await?["status"]["allowed"] != true {
                 wait.again_for("the API server to take up its roles").await?;
             }
             Ok(())
         };
-        with_markers(api, &name, namespace, markers, allowed).await?;
+        with_markers(cluster, &name, namespace, markers, allowed).await?;
     }
     Ok(())
 }
 
 /// For a controller-manager that has just been started. Its controllers all begin their work together.
-pub async fn controllers(api: &Api, namespace: &str) -> Result<()> {
+pub async fn controllers(cluster: &Cluster, namespace: &str) -> Result<()> {
     let name = marker_name();
     let template = json!({ "metadata": { "labels": { &name: "" } }, "spec": { "containers": [{ "name": "none", "image": "none" }] } });
     let marker =
@@ -104,12 +120,12 @@ pub async fn controllers(api: &Api, namespace: &str) -> Result<()> {
             Wait::up_to(Duration::from_mins(2)),
             format!("/api/v1/namespaces/{namespace}/replicationcontrollers/{name}"),
         );
-        while api.find(&path).await?.is_some_and(|marker| marker["status"]["observedGeneration"].is_null()) {
+        while cluster.api.find(&path).await?.is_some_and(|marker| marker["status"]["observedGeneration"].is_null()) {
             wait.again_for("the controllers to start again").await?;
         }
         Ok(())
     };
-    with_markers(api, &name, namespace, vec![marker], observed).await
+    with_markers(cluster, &name, namespace, vec![marker], observed).await
 }
 
 pub fn marker_name() -> String {
@@ -141,19 +157,21 @@ async fn until_refused(api: &Api, name: &str) -> Result<()> {
 }
 
 async fn with_markers(
-    api: &Api,
+    cluster: &Cluster,
     name: &str,
     namespace: &str,
     markers: Vec<Value>,
     seen: impl Future<Output = Result<()>>,
 ) -> Result<()> {
-    let (wanted, mut made) = (markers.len(), Vec::new());
+    let (api, wanted, mut made) = (&cluster.api, markers.len(), Vec::new());
     for mut marker in markers {
         marker.set(&["metadata", "name"], name);
         let Some(resource) = api.resource(marker.text("/apiVersion"), marker.text("/kind")).await? else { continue };
+        let path = resource.path(namespace, name);
+        cluster.plane.note_made(&Made { path: path.clone(), uid: None, has_own_finalizers: false })?;
         // A webhook of the user's may refuse a marker, which is then no reason to stop.
         if api.send(Request::create(resource.collection(namespace), &marker)).await?.is_success() {
-            made.push(resource.path(namespace, name));
+            made.push(path);
         }
     }
     let result = if made.len() == wanted { seen.await } else { Ok(()) };

@@ -32,7 +32,7 @@ impl Definitions {
         };
         if new.iter().any(|definition| self.anything_deleted || scales(definition)) {
             cluster.plane.restart_controllers(&cluster.api).await?;
-            barrier::controllers(&cluster.api, namespace).await?;
+            barrier::controllers(cluster, namespace).await?;
             self.known.extend(new.iter().map(identity));
         }
         Ok(())

@@ -95,8 +95,7 @@ impl Pool {
         let site = self.sites.locked().entry(spec.clone()).or_default().clone();
         let _turn = site.take_turn(access).await;
         let mut place = site.occupant.lock().await;
-        if let Some(occupant) = place.clone() {
-            let occupant = occupant?;
+        if let Some(occupant) = place.clone().transpose()?.filter(|occupant| !occupant.marks.locked().spoilt) {
             if let Some(death) = occupant.cluster().plane.died().now_or_never() {
                 return Err(death);
             }
@@ -110,6 +109,16 @@ impl Pool {
             occupant.cluster().watching(occupant.tidy(access)).await?;
         }
         Ok(Lease { occupant, _turn })
+    }
+
+    /// Lets the next job try again where a start failed or a cluster died.
+    pub fn forget_failures(&self) {
+        let is_lost = |occupant: &mut Result<Arc<Occupant>>| {
+            !occupant.as_ref().is_ok_and(|occupant| occupant.cluster().plane.died().now_or_never().is_none())
+        };
+        for site in self.sites.locked().values() {
+            drop(site.occupant.try_lock().map(|mut place| place.take_if(is_lost)));
+        }
     }
 
     /// Ends the cluster for a spec, once its leases are over.
@@ -175,9 +184,6 @@ impl Occupant {
 
     /// False where the cluster must be thrown away.
     async fn make_ready(&self, access: &Access) -> bool {
-        if self.marks.locked().spoilt {
-            return false;
-        }
         let has_unwanted_metrics = *access == Access::Shared && self.metrics.lock().await.is_some();
         let (cluster_wide, kept) = {
             let marks = self.marks.locked();
@@ -210,12 +216,12 @@ impl Occupant {
         let baseline = self.baseline.get_or_try_init(|| Inventory::baseline(api, &namespaces)).await?;
         let wants_metrics = access.is_exclusive() && access.has_metrics();
         if let Some(kept) = with_metrics.filter(|_| wants_metrics) {
-            sweep(api, &kept.inventory, &namespaces).await?;
+            sweep(self.cluster(), &kept.inventory, &namespaces).await?;
             self.marks.locked().keep(kept);
             return Ok(());
         }
         if cluster_wide || !namespaces.is_empty() {
-            sweep(api, baseline, &namespaces).await?;
+            sweep(self.cluster(), baseline, &namespaces).await?;
         }
         *self.metrics.lock().await = None;
         // A failure to install them is the job's to report, and no reason to replace the cluster.

@@ -37,8 +37,9 @@ pub struct Served {
 
 #[derive(Default)]
 struct State {
-    /// How much of the log has been handed out.
+    /// How much of the log has been looked at, and which of those calls were still under way.
     taken: usize,
+    under_way: Vec<usize>,
     /// Is there where some webhook's calls cannot be read on their way.
     audit: Option<Feed>,
     /// The calls that controllers and programs caused, since the last step that changed anything.
@@ -89,15 +90,16 @@ impl Served {
     ) -> Result<()> {
         let state = &mut *self.state.lock().await;
         let is_own = |user: &str| user == step_user.unwrap_or(ADMINISTRATOR);
-        let mut seen = self.log.locked()[state.taken..].to_vec();
-        // Another's call that is still under way is left for the next step.
         let is_the_steps = |review: &serde_json::Value| {
             review["kind"] == "ConversionReview" || is_own(review.text("/request/userInfo/username"))
         };
+        // Another's call that is still under way is left for the next step.
         let is_settled = |seen: &webhook::Seen| is_the_steps(&seen.review) || !matches!(seen.reply, Reply::None);
-        seen.truncate(seen.iter().rposition(is_settled).map_or(0, |last| last + 1));
-        state.taken += seen.len();
-        seen.retain(is_settled);
+        let seen: Vec<webhook::Seen> = {
+            let log = self.log.locked();
+            state.under_way.extend(std::mem::replace(&mut state.taken, log.len())..log.len());
+            state.under_way.extract_if(.., |at| is_settled(&log[*at])).map(|at| log[at].clone()).collect()
+        };
         if !step_waits {
             state.recent = Calls::default();
         }

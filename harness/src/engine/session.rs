@@ -107,9 +107,14 @@ impl<'a> Session<'a> {
         };
         let path = format!("/api/v1/namespaces/{}", segment(&session.namespace));
         if !session.cluster().is_ours() {
-            if session.api().find(&path).await?.is_some() {
-                return Err(Error::input(format!("the namespace {} exists already", session.namespace))
-                    .help("an existing cluster is worked on only in new namespaces"));
+            let wait = Wait::up_to(Duration::from_mins(5));
+            while let Some(found) = session.api().find(&path).await? {
+                if !found.is_terminating() {
+                    return Err(Error::input(format!("the namespace {} exists already", session.namespace))
+                        .help("an existing cluster is worked on only in new namespaces"));
+                }
+                // The job before this one may have had the same name.
+                wait.again_for(format!("the namespace {} to go", session.namespace)).await?;
             }
             session.cluster().plane.note_made(&Made { path, uid: None, has_own_finalizers: false })?;
         }
@@ -183,16 +188,18 @@ impl<'a> Session<'a> {
             object.remove(self.api()).await?;
         }
         let wait = Wait::up_to(Duration::from_mins(2));
-        for object in made.iter().filter(|object| !object.path.contains(&self.namespace)) {
+        let inside = format!("/namespaces/{}/", self.namespace);
+        for object in made.iter().filter(|object| !object.path.contains(&inside)) {
             object.wait_until_gone(self.api(), &wait).await?;
         }
         let kinds = [
             ("/mutatingwebhookconfigurations/", "MutatingWebhookConfiguration"),
             ("/validatingwebhookconfigurations/", "ValidatingWebhookConfiguration"),
+            ("/mutatingadmissionpolicies/", "MutatingAdmissionPolicy"),
             ("/validatingadmissionpolicies/", "ValidatingAdmissionPolicy"),
         ];
         let removed = kinds.into_iter().filter(|(plural, _)| made.iter().any(|object| object.path.contains(plural)));
-        barrier::admission(self.api(), removed.map(|(_, kind)| kind)).await
+        barrier::admission(self.cluster(), removed.map(|(_, kind)| kind)).await
     }
 
     /// Notes an object for removal, if it is new. A review, such as a TokenReview, is answered and never stored.
@@ -220,7 +227,7 @@ impl<'a> Session<'a> {
 
     /// For this job's credentials and other files.
     pub(super) fn private_folder(&self) -> PathBuf {
-        self.cluster().plane.folder().join(&self.namespace)
+        self.cluster().plane.folder().join(format!("job-{}", self.namespace))
     }
 
     /// Each text that is particular to this job, and what stands for it in a transcript.

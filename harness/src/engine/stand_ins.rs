@@ -13,6 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{Session, barrier};
 use crate::api::{Api, Request, segment};
+use crate::cluster::Cluster;
 use crate::host::wait::Wait;
 use crate::model::Locked;
 use crate::model::caller::{Caller, asks_for_an_authority, may_write};
@@ -66,7 +67,7 @@ impl StandIns {
     }
 
     /// Returns once these objects have their certificates, and the API server acts on that.
-    pub async fn settle<'a>(&self, objects: impl IntoIterator<Item = &'a Value>) -> Result<()> {
+    pub async fn settle<'a>(&self, cluster: &Cluster, objects: impl IntoIterator<Item = &'a Value>) -> Result<()> {
         let callers: Vec<&Value> = objects.into_iter().filter(|object| !Caller::all_in(object).is_empty()).collect();
         // A certificate that is issued for a later caller must be trusted by the earlier ones of its Service too.
         let mut issued = None;
@@ -75,7 +76,7 @@ impl StandIns {
                 self.injector.settle(caller).await?;
             }
         }
-        barrier::admission(&self.injector.api, callers.iter().map(|caller| caller.text("/kind"))).await
+        barrier::admission(cluster, callers.iter().map(|caller| caller.text("/kind"))).await
     }
 
     pub fn replaced_a_real_authority(&self) -> bool {
@@ -89,10 +90,15 @@ impl StandIns {
 }
 
 impl Injector {
+    /// Outlasts a restart of the API server.
     async fn follow(&self, collection: &'static str) {
-        while let Ok(objects) = self.api.watch(collection).await {
-            // A write that loses a race is followed by another event.
-            objects.for_each(async |object| drop(self.inject(collection, object).await)).await;
+        const BEFORE_ANOTHER_TRY: Duration = Duration::from_millis(100);
+        loop {
+            if let Ok(objects) = self.api.watch(collection).await {
+                // A write that loses a race is followed by another event.
+                objects.for_each(async |object| drop(self.inject(collection, object).await)).await;
+            }
+            tokio::time::sleep(BEFORE_ANOTHER_TRY).await;
         }
     }
 

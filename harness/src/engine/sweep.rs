@@ -9,6 +9,7 @@ use serde_json::json;
 use super::barrier;
 use super::inventory::{self, Inventory, Item};
 use crate::api::{Api, PatchType, Request, Resource};
+use crate::cluster::Cluster;
 use crate::host::wait::Wait;
 use crate::model::error::{Error, Result};
 use crate::model::object::{Json, ObjectRef};
@@ -16,9 +17,10 @@ use crate::model::object::{Json, ObjectRef};
 const LIMIT: Duration = Duration::from_secs(90);
 const CRD: &str = "CustomResourceDefinition";
 
-pub async fn sweep(api: &Api, baseline: &Inventory, job_namespaces: &BTreeSet<String>) -> Result<()> {
+pub async fn sweep(cluster: &Cluster, baseline: &Inventory, job_namespaces: &BTreeSet<String>) -> Result<()> {
+    let api = &cluster.api;
     let all = inventory::removable_resources(api).await?;
-    disarm(api, baseline, &all).await?;
+    disarm(cluster, baseline, &all).await?;
     let wait = Wait::up_to(LIMIT);
     loop {
         let items = inventory::list(api, &all, "").await?;
@@ -40,7 +42,8 @@ pub async fn sweep(api: &Api, baseline: &Inventory, job_namespaces: &BTreeSet<St
 }
 
 /// Takes away whatever would stand in the way of listing and deleting, now that the programs behind it are gone.
-async fn disarm(api: &Api, baseline: &Inventory, all: &[Resource]) -> Result<()> {
+async fn disarm(cluster: &Cluster, baseline: &Inventory, all: &[Resource]) -> Result<()> {
+    let api = &cluster.api;
     let in_the_way = |kind: &&Resource| {
         kind.group() == barrier::ADMISSION_GROUP || [CRD, "APIService"].contains(&kind.kind.as_str())
     };
@@ -57,7 +60,7 @@ async fn disarm(api: &Api, baseline: &Inventory, all: &[Resource]) -> Result<()>
             removed.insert(item.resource.kind.clone());
         }
     }
-    barrier::admission(api, removed.iter().map(String::as_str)).await
+    barrier::admission(cluster, removed.iter().map(String::as_str)).await
 }
 
 /// The APIService that the server keeps for each CRD, and removes with it.

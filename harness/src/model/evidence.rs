@@ -33,6 +33,9 @@ pub struct HeldCount {
     pub count: u64,
 }
 
+/// What the server says, before it dials, of a `caBundle` that holds no certificate.
+pub const UNREADABLE_AUTHORITY: &str = "unable to load root certificates";
+
 /// A Service that the API server could not get an answer from.
 pub struct Unreachable {
     pub caller: Value,

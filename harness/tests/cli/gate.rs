@@ -325,6 +325,36 @@ webhooks:
 }
 
 #[test]
+fn a_ca_that_is_encoded_twice_is_unreachable() {
+    let project = Project::new();
+    let callers = r#"{{- $ca := genCA "ca" 1 }}
+{{- $own := genSignedCert "web" nil (list (printf "web.%s.svc" .Release.Namespace)) 1 $ca }}
+apiVersion: v1
+kind: Service
+metadata: { name: web }
+spec: { selector: { app: web }, ports: [{ port: 443 }] }
+---
+apiVersion: v1
+kind: Secret
+metadata: { name: web }
+data: { tls.crt: {{ b64enc $own.Cert }}, tls.key: {{ b64enc $own.Key }} }
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: { name: web }
+webhooks:
+  - name: web.example.com
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig: { service: { name: web, namespace: {{ .Release.Namespace }} }, caBundle: {{ $ca.Cert | b64enc | b64enc }} }
+"#;
+    chart(&project, "app", &[("templates/web.yaml", DEPLOYMENT), ("templates/callers.yaml", callers)]);
+    let (ran, report) = project.report(1, &["gate", "app", "--helm", "4"]);
+    assert_eq!(found(&report)[0], "error webhook-unreachable ValidatingWebhookConfiguration/web", "{}", ran.stdout);
+    assert_has(&ran.stdout, &["in base64 once"]);
+}
+
+#[test]
 fn an_operator_that_a_lost_verb_leaves_idle_fails_the_upgrade() {
     let project = Project::new();
     let role = "apiVersion: rbac.authorization.k8s.io/v1

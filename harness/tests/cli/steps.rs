@@ -111,3 +111,26 @@ apiserver-flags = { no-such-flag = true }
     assert_has(&project.run(0, &["--update"]).stdout, &["2 passed", "1 left out by continue-on-error"]);
     assert_eq!(project.list("snapshots/one"), ["1.34.snap", "@without-batch"]);
 }
+
+#[test]
+fn a_mutating_policy_is_in_force_when_its_step_ends() {
+    let project = Project::with_scenario(
+        r#"steps:
+  - apply:
+      apiVersion: admissionregistration.k8s.io/v1beta1
+      kind: MutatingAdmissionPolicy
+      metadata: { name: a }
+      spec:
+        reinvocationPolicy: Never
+        matchConstraints: { resourceRules: [{ apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [limitranges] }] }
+        mutations: [{ patchType: ApplyConfiguration, applyConfiguration: { expression: 'Object{metadata: Object.metadata{labels: {"seen": "yes"}}}' } }]
+  - apply: { apiVersion: admissionregistration.k8s.io/v1beta1, kind: MutatingAdmissionPolicyBinding, metadata: { name: a }, spec: { policyName: a } }
+  - apply: { apiVersion: v1, kind: LimitRange, metadata: { name: a } }
+    expect: { accepted: seen }
+"#,
+    );
+    let settings =
+        "feature-gates = { MutatingAdmissionPolicy = true }\napiserver-flags = { runtime-config = 'api/beta=true' }";
+    project.write("matrix.toml", format!("k8s = ['1.34']\n[version.'1.34']\n{settings}"));
+    project.run(0, &["--update"]);
+}

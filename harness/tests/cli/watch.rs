@@ -1,6 +1,6 @@
 //! `--watch` keeps its clusters, and runs again only what changed.
 
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::gate::{DEPLOYMENT, OLD_BUDGET, chart};
 use crate::support::{CONFIG_MAP, Project, assert_has, eventually};
@@ -28,6 +28,20 @@ fn a_changed_scenario_runs_again_on_the_same_cluster_and_a_broken_one_ends_nothi
     running.signal(Signal::INT);
     assert_eq!(running.wait(), Some(130));
     project.assert_nothing_is_left();
+}
+
+#[test]
+fn a_cluster_that_died_is_replaced_in_the_next_round() {
+    let project = Project::with_scenario(&format!("steps: [apply: {CONFIG_MAP}]"));
+    let _running = project.start(&["--watch", "--update"]);
+    after(&project, 1);
+    let server = project.processes().into_iter().find(|(_, command)| command.contains("--etcd-servers"));
+    kill_process(Pid::from_raw(server.unwrap().0).unwrap(), Signal::KILL).unwrap();
+    // This round may begin before the death is known.
+    project.scenario("one", &format!("steps: [apply: {CONFIG_MAP}] # again"));
+    let second = after(&project, 2);
+    project.scenario("one", &format!("steps: [apply: {CONFIG_MAP}]"));
+    assert_has(&after(&project, 3)[second.len()..], &["1 passed"]);
 }
 
 #[test]

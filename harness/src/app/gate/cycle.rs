@@ -228,7 +228,7 @@ impl<'a> Cycle<'a> {
 
     pub async fn settle(&self) -> Result<()> {
         match &self.stand_ins {
-            Some(stand_ins) => stand_ins.settle(self.lasting()).await,
+            Some(stand_ins) => stand_ins.settle(self.bench.session.cluster(), self.lasting()).await,
             None => Ok(()),
         }
     }

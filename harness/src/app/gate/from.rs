@@ -129,7 +129,7 @@ impl Cycle<'_> {
             session.unready(&objects).await?;
         }
         if let Some(stand_ins) = &self.stand_ins {
-            stand_ins.settle(&objects).await?;
+            stand_ins.settle(self.bench.session.cluster(), &objects).await?;
         }
         Ok(objects)
     }

@@ -28,7 +28,7 @@ impl Bench<'_> {
     ) -> Result<(Vec<Fault>, bool)> {
         let (session, mut faults) = (self.session, Vec::new());
         if let Some(stand_ins) = stand_ins {
-            stand_ins.settle(objects.iter().copied()).await?;
+            stand_ins.settle(session.cluster(), objects.iter().copied()).await?;
             faults.extend(session.deadlocks(stand_ins, objects).await?.iter().map(webhooks::blocks_itself));
             let note = |service: &String| {
                 Fault::not_checked("its certificate comes at run time, so a stand-in supplied one")

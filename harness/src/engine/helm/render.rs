@@ -69,10 +69,10 @@ impl Renderer {
         }
     }
 
-    /// All that a chart has under `crds/`, with that of its dependencies.
+    /// All that a chart has under `crds/`, with that of its dependencies. A broken file is left for Helm to refuse.
     pub async fn crds_of(&self, helm: &HelmProgram, chart: &Path) -> Result<Render> {
         // `helm show crds` runs its files together, so they are put as a render would give them.
-        let mut output = String::new();
+        let mut crds = Render::new();
         for entry in walkdir::WalkDir::new(chart)
             .sort_by_file_name()
             .into_iter()
@@ -81,10 +81,11 @@ impl Renderer {
         {
             let name = input::project::relative_name(chart, entry.path());
             if lies_under_crds(&name) && [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending)) {
-                output += &format!("---\n# Source: chart/{name}\n{}\n", input::source::read(entry.path())?.text);
+                let output = format!("---\n# Source: chart/{name}\n{}\n", input::source::read(entry.path())?.text);
+                crds.extend(self.objects(helm, &output).await?.unwrap_or_default());
             }
         }
-        Ok(self.objects(helm, &output).await?.unwrap_or_default())
+        Ok(crds)
     }
 
     async fn objects(&self, helm: &HelmProgram, output: &str) -> Result<Result<Render, RenderFailure>> {

@@ -37,7 +37,7 @@ impl Session<'_> {
 
     pub async fn restore(&self, checkpoint: &Checkpoint) -> Result<()> {
         match &checkpoint.inventory {
-            Some(inventory) => sweep(self.api(), inventory, &self.lease.job_namespaces()).await,
+            Some(inventory) => sweep(self.cluster(), inventory, &self.lease.job_namespaces()).await,
             None => self.remove_what_was_made().await,
         }
     }

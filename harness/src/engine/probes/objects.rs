@@ -187,6 +187,6 @@ impl Session<'_> {
     pub async fn upgrade_cluster(&self, to: K8s) -> Result<()> {
         self.lease.spoil();
         self.cluster().upgrade(to, self.programs).await?;
-        barrier::controllers(self.api(), &self.namespace).await
+        barrier::controllers(self.cluster(), &self.namespace).await
     }
 }

@@ -29,12 +29,14 @@ impl Session<'_> {
     }
 
     async fn await_pods(&self, workload: &Value) -> Result<Option<Podless>> {
-        let [wait, last_chance, patience] = [Duration::from_mins(2), BACKOFF, PATIENCE].map(Wait::up_to);
+        let (wait, mut since_complaint) = (Wait::up_to(Duration::from_mins(2)), None);
         while let Some(stored) = self.stored(workload).await?.filter(lacks_pods) {
             // A CronJob's controller has yet to try.
             let complaint =
                 if stored["kind"] == "CronJob" { Some(String::new()) } else { self.complaint(&stored).await? };
             if let Some(complaint) = complaint {
+                let [last_chance, patience] =
+                    since_complaint.get_or_insert_with(|| [BACKOFF, PATIENCE].map(Wait::up_to));
                 let tried = self.try_pod(&stored).await?;
                 let message = if tried.is_success() { complaint } else { tried.message().to_owned() };
                 // What passed the dry run may be an old complaint, which the controller has yet to get over.

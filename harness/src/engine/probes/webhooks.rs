@@ -9,7 +9,7 @@ use crate::engine::{Session, StandIns, barrier};
 use crate::host::wait::Wait;
 use crate::model::caller::{Caller, leads_to};
 use crate::model::error::Result;
-use crate::model::evidence::{Deadlock, Unreachable};
+use crate::model::evidence::{Deadlock, UNREADABLE_AUTHORITY, Unreachable};
 use crate::model::object::Json;
 use crate::model::rendered::pod_template;
 use crate::services::stand_in::Presence;
@@ -54,8 +54,8 @@ impl Session<'_> {
         };
         let marker = json!({ "metadata": { "name": name }, "webhooks": calls.iter().map(webhook).collect::<Vec<_>>() });
         let path = format!("{MARKERS}/{name}");
-        self.api().send(Request::create(MARKERS, &marker)).await?;
-        barrier::admission(self.api(), ["MutatingWebhookConfiguration"]).await?;
+        self.api().require(Request::create(MARKERS, &marker)).await?;
+        barrier::admission(self.cluster(), ["MutatingWebhookConfiguration"]).await?;
         let wait = Wait::up_to(patience);
         for (label, about, _) in calls {
             loop {
@@ -64,7 +64,7 @@ impl Session<'_> {
                 let cause = response
                     .message()
                     .split_once(&format!("{label}.kubecompat.invalid\": "))
-                    .filter(|(_, cause)| cause.contains("Post "));
+                    .filter(|(_, cause)| cause.contains("Post ") || cause.contains(UNREADABLE_AUTHORITY));
                 let Some((_, cause)) = cause else { break };
                 if !wait.again().await {
                     found.push(Unreachable { message: cause.to_owned(), ..about });
@@ -78,7 +78,7 @@ impl Session<'_> {
 
     /// Why the server cannot get an APIService's discovery.
     async fn unavailable(&self, service: &Value) -> Result<Option<String>> {
-        let (wait, steady) = (Wait::up_to(Duration::from_secs(30)), Wait::up_to(Duration::from_secs(3)));
+        let (wait, mut steady) = (Wait::up_to(Duration::from_secs(30)), None);
         let discovery =
             format!("/apis/{}/{}", segment(service.text("/spec/group")), segment(service.text("/spec/version")));
         loop {
@@ -91,7 +91,8 @@ impl Session<'_> {
             let message = if condition["status"] == "True" { response.message() } else { condition.text("/message") };
             let is_telling = message.contains("x509")
                 || ["ServiceNotFound", "ServicePortError"].contains(&condition.text("/reason"));
-            if (is_telling && steady.is_over()) || !wait.again().await {
+            let is_final = is_telling && steady.get_or_insert_with(|| Wait::up_to(Duration::from_secs(3))).is_over();
+            if is_final || !wait.again().await {
                 return Ok(Some(message.to_owned()));
             }
         }

@@ -17,7 +17,7 @@ pub async fn perform(session: &Session<'_>, run: &Run, timeout: Duration) -> Res
     let output = for_user(session, Command::from_argv(argv)).await?.output(timeout).await?;
     let api = session.api();
     // It may have changed one.
-    barrier::admission(api, barrier::WEBHOOK_KINDS).await?;
+    barrier::admission(session.cluster(), barrier::WEBHOOK_KINDS).await?;
     let namespace = format!("/api/v1/namespaces/{}", session.namespace);
     let secrets =
         if session.cluster().is_ours() { "/api/v1/secrets".to_owned() } else { format!("{namespace}/secrets") };

@@ -67,7 +67,8 @@ impl<'a> Writer<'a> {
     pub async fn current(&self, path: &str) -> Result<Option<Value>> {
         let response = self.session.api().send(Request::get(path)).await?;
         // An object that may not be read would pass for a new one, and be removed as ours in the end.
-        if response.code == 403 {
+        let is_known = response.is_success() || response.code == 404;
+        if response.code == 403 || (!is_known && !self.session.cluster().is_ours()) {
             return Err(Error::environment(format!("cannot read {path}")).evidence(response.message()));
         }
         Ok(response.is_success().then_some(response.body))
@@ -189,7 +190,7 @@ impl<'a> Writer<'a> {
             _ => return Ok(()),
         }
         if target.resource.group() == barrier::ADMISSION_GROUP {
-            barrier::admission(self.session.api(), [target.resource.kind.as_str()]).await?;
+            barrier::admission(self.session.cluster(), [target.resource.kind.as_str()]).await?;
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Excuse, Fault};
 use crate::judge::connection;
 use crate::model::caller::leads_to;
-use crate::model::evidence::{Deadlock, Unreachable};
+use crate::model::evidence::{Deadlock, UNREADABLE_AUTHORITY, Unreachable};
 use crate::model::object::Json;
 use crate::model::path::FieldPath;
 use crate::model::rendered::pod_template;
@@ -31,6 +31,7 @@ pub fn unreachable(
     }
     let has_no_authority = caller.text(&format!("{pointer}/caBundle")).is_empty();
     let fix = match () {
+        () if words.contains(UNREADABLE_AUTHORITY) => "make `caBundle` a PEM certificate, in base64 once".to_owned(),
         () if words.contains("unknown authority") => {
             "make `caBundle` the CA that signed the certificate in the Secret".to_owned()
         }

@@ -62,7 +62,7 @@ pub async fn perform(session: &Session<'_>, step: &HelmStep, timeout: Duration) 
             let observation =
                 gitops::apply(session, rendered, *mode, *prune, state.applied.entry(name).or_default()).await?;
             if let Some(stand_ins) = &state.stand_ins {
-                stand_ins.settle(&observation.related).await?;
+                stand_ins.settle(session.cluster(), &observation.related).await?;
             }
             return Ok(observation);
         }
@@ -87,9 +87,9 @@ pub async fn perform(session: &Session<'_>, step: &HelmStep, timeout: Duration) 
         helm.command(["uninstall", "--", &name]).read(timeout).await?;
     }
     let kinds = observation.exchanges.iter().map(|exchange| exchange.target.kind.as_str());
-    barrier::admission(session.api(), kinds).await?;
+    barrier::admission(session.cluster(), kinds).await?;
     if let Some(stand_ins) = &state.stand_ins {
-        stand_ins.settle(&observation.related).await?;
+        stand_ins.settle(session.cluster(), &observation.related).await?;
     }
     Ok(Observation { helm: Some(run), ..observation })
 }

@@ -151,7 +151,7 @@ async fn start_program(
     }
     if session.lease.is_exclusive() {
         // It may have registered itself as it started.
-        barrier::admission(session.api(), barrier::WEBHOOK_KINDS).await?;
+        barrier::admission(session.cluster(), barrier::WEBHOOK_KINDS).await?;
     }
     while program.until_exit && running.end().is_none() {
         if !wait.again().await {

@@ -84,7 +84,7 @@ impl Running {
         if let Some(pod) = &pod {
             pod.write_files(&launch.root)?;
             (launch.args, launch.env, launch.mounts) = (pod.args.clone(), pod.env.clone(), pod.mounts.clone());
-            barrier::rbac(session.api(), &pod.namespace, session.lease.is_exclusive()).await?;
+            barrier::rbac(session.cluster(), &pod.namespace, session.lease.is_exclusive()).await?;
             account = session.cluster().audit_feed().map(|feed| (pod.user.clone(), feed));
         }
         launch.args.extend(program.args.iter().map(fill));
