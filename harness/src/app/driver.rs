@@ -16,7 +16,7 @@ use crate::model::matrix::Spec;
 use crate::model::outcome::{JobResult, Outcome, SnapshotState};
 use crate::model::snapshot::Snapshot;
 use crate::model::step::Action;
-use crate::plan::{Job, Plan, Skip};
+use crate::plan::{Job, Plan};
 
 /// More would only queue up in the API server, and stretch each job's waits toward their deadlines.
 const JOBS_AT_ONCE: usize = 12;
@@ -78,15 +78,12 @@ impl Driver<'_> {
         let mut result = JobResult::new(job.subject.clone(), &job.spec);
         result.file = Some(job.scenario.file.clone());
         match &job.skip {
-            Some(Skip::OutOfRange(reason)) => {
-                (result.outcome, result.reason, result.out_of_range) = (Outcome::Skipped, Some(reason.clone()), true);
-            }
-            Some(Skip::Unsupported(reason)) => self.execution.skip(&mut result, reason),
+            Some(skip) => self.execution.leave_out(&mut result, skip),
             None => match async { self.attempt(job, &access?, &mut result).await }.await {
                 Err(error) if job.is_optional && error.blame() == Blame::Unavailable => {
                     self.execution.skip(&mut result, &format!("it requires containers, and {}", error.message()));
                 }
-                Err(error) => fail_to_find_out(&mut result, &error.to_string()),
+                Err(error) => fail_to_find_out(&mut result, error.blame(), &error.to_string()),
                 Ok(()) => {}
             },
         }
@@ -173,7 +170,10 @@ impl Driver<'_> {
             }
         }
         let epilogue = judge::epilogue(&session.finish().await?, &mut masker);
-        Ok(epilogue.map(|epilogue| records.into_iter().chain(epilogue).collect::<Vec<_>>().join("\n\n")))
+        // A snapshot file keeps no blank lines at its end.
+        let whole =
+            |epilogue| records.into_iter().chain(epilogue).collect::<Vec<_>>().join("\n\n").trim_end().to_owned();
+        Ok(epilogue.map(whole))
     }
 
     async fn hold_against_snapshots(&self, subject: &str, transcript: String, result: &mut JobResult) -> Result<()> {
@@ -214,7 +214,8 @@ pub fn by_cluster<J>(jobs: &[J], spec: impl Fn(&J) -> &Spec) -> Vec<Vec<&J>> {
     groups
 }
 
-pub fn fail_to_find_out(result: &mut JobResult, text: &str) {
+pub fn fail_to_find_out(result: &mut JobResult, blame: Blame, text: &str) {
+    result.bad_input = blame == Blame::Input;
     let (reason, details) = text.split_once('\n').map_or((text, None), |(reason, details)| (reason, Some(details)));
     (result.outcome, result.reason, result.details) =
         (Outcome::Error, Some(reason.to_owned()), details.map(str::to_owned));

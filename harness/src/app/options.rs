@@ -16,7 +16,7 @@ use crate::model::scenario::Scenario;
 use crate::model::version::{Helm, K8s};
 use crate::model::{list, suggest};
 use crate::plan::shard::Shard;
-use crate::plan::{Choice, Plan, versions};
+use crate::plan::{Choice, Plan, Skip, versions};
 use crate::programs::{Cache, Programs, Source};
 use crate::report::Destination;
 
@@ -136,7 +136,7 @@ pub struct Execution {
     /// Also write a report: json, junit, sarif, markdown or html. Repeatable
     #[arg(long, value_name = "FORMAT=PATH")]
     pub report: Vec<Destination>,
-    /// Fail a job that is skipped for any reason but a scenario's own range of versions
+    /// Fail a job that is skipped for any reason but a scenario's or a profile's own range of versions
     #[arg(long, env = "KUBECOMPAT_FAIL_ON_SKIP", value_parser = FalseyValueParser::new())]
     pub fail_on_skip: bool,
     /// How many clusters run at once [default: by the cores and the free memory]
@@ -168,6 +168,16 @@ impl Execution {
         } else {
             (Outcome::Skipped, Some(reason.to_owned()))
         };
+    }
+
+    /// For a job that the plan skips.
+    pub fn leave_out(&self, result: &mut JobResult, skip: &Skip) {
+        match skip {
+            Skip::OutOfRange(reason) => {
+                (result.outcome, result.reason, result.out_of_range) = (Outcome::Skipped, Some(reason.clone()), true);
+            }
+            Skip::Unsupported(reason) => self.skip(result, reason),
+        }
     }
 }
 

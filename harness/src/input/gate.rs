@@ -1,5 +1,6 @@
 //! Reads `[gate]` in `matrix.toml`, and chart-testing's configuration.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::fields::Fields;
@@ -30,9 +31,14 @@ const CHART_KEYS: [&str; 11] = [
 pub(super) fn read(node: &Node, profiles: &[&str]) -> Result<GateConfig> {
     let fields = Fields::new(node, &[&["fail-on", "ct-config", "chart", "waiver"][..], &CHART_KEYS].concat())?;
     let defaults = chart_config(&fields, ChartConfig::default(), profiles)?;
+    let mut listed = HashSet::new();
     let chart = |node: &Node| {
         let fields = Fields::new(node, &[&["path"][..], &CHART_KEYS].concat())?;
-        let path = fields.require("path", "path = \"charts/app\"")?.existing_path()?;
+        let named = fields.require("path", "path = \"charts/app\"")?;
+        let path = named.existing_path()?;
+        if !listed.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+            return Err(named.error("this chart is listed already").help("give further values as `variant.NAME`"));
+        }
         Ok((path, chart_config(&fields, defaults.clone(), profiles)?))
     };
     let severities = [("error", Severity::Error), ("warning", Severity::Warning)];

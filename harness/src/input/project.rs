@@ -12,7 +12,7 @@ use crate::model::error::{Error, Result};
 use crate::model::matrix::Matrix;
 use crate::model::scenario::Scenario;
 
-const MATRIX_FILE: &str = "matrix.toml";
+pub const MATRIX_FILE: &str = "matrix.toml";
 
 #[derive(Debug)]
 pub struct Project {
@@ -32,8 +32,9 @@ impl Project {
     /// The paths that the settings name, such as values files and samples.
     pub fn named_files(&self) -> Vec<PathBuf> {
         let text = super::source::read(&self.root.join(MATRIX_FILE)).map(|file| file.text.clone()).unwrap_or_default();
-        let quoted = text.split(['"', '\'']).skip(1).step_by(2).filter(|word| !word.is_empty());
-        quoted.map(|word| self.root.join(word)).filter(|path| path.exists()).collect()
+        // What lies between two strings is no path, so quotes need no pairing, which an apostrophe would upset.
+        let pieces = text.split(['"', '\'']).filter(|word| !word.is_empty());
+        pieces.map(|word| self.root.join(word)).filter(|path| path.exists()).collect()
     }
 
     /// The name and the file of every scenario, by name. None is read.

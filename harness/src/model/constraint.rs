@@ -1,4 +1,4 @@
-//! A chart's `kubeVersion`, read only to choose versions. Whether a server is refused is left to Helm.
+//! A chart's `kubeVersion`, read to choose and to skip whole minors. Whether a patch is refused is left to Helm.
 
 use std::sync::LazyLock;
 

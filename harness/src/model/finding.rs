@@ -130,6 +130,8 @@ impl Waiver {
 #[serde(rename_all = "kebab-case", default)]
 pub struct GateTerms {
     pub fail_on: Severity,
+    /// From the repository's root.
+    pub matrix_file: String,
     pub waivers: Vec<Waiver>,
     pub charts: Vec<ChartSummary>,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Choice;
+use super::{Choice, Skip, unmet_settings};
 use crate::model::constraint;
 use crate::model::matrix::{DEFAULT_PROFILE, Matrix, Spec};
 use crate::model::outcome::{Backend, Subject};
@@ -28,7 +28,9 @@ pub struct GateJob {
     pub provider: Option<Provider>,
     /// The run's next version, to which this one's releases will be carried.
     pub successor: Option<K8s>,
-    pub out_of_range: Option<String>,
+    pub skip: Option<Skip>,
+    /// Why the chart's `kubeVersion` leaves this version out.
+    pub exclusion: Option<String>,
     /// The gate chose the version, so it is skipped where it cannot be had.
     pub is_optional: bool,
 }
@@ -52,11 +54,10 @@ pub fn jobs(matrix: &Matrix, candidates: &[Candidate], choice: &Choice) -> Vec<G
             if choice.profiles.is_empty() { listed.iter().collect() } else { asked.collect() };
         for profile in profiles {
             let range = matrix.profile_range(profile);
-            let exclusion = |minor: Minor| match candidate.kube_version {
-                _ if !range.contains(minor) => Some(format!("the profile is for k8s {range}")),
-                Some(claim) if !constraint::admits(claim, minor) => Some(excluded_by(claim)),
-                _ => None,
+            let exclusion = |minor: Minor| {
+                candidate.kube_version.filter(|claim| !constraint::admits(claim, minor)).map(excluded_by)
             };
+            let is_wanted = |k8s: &K8s| range.contains(k8s.minor) && exclusion(k8s.minor).is_none();
             let subject = |helm: Option<Helm>| Subject {
                 name: candidate.name.to_owned(),
                 case: None,
@@ -74,9 +75,14 @@ pub fn jobs(matrix: &Matrix, candidates: &[Candidate], choice: &Choice) -> Vec<G
                         vec![subject(None)]
                     },
                     provider: spec.settings.provider.take(),
+                    skip: if range.contains(k8s.minor) {
+                        unmet_settings(&spec, profile).map(Skip::Unsupported)
+                    } else {
+                        Some(Skip::OutOfRange(format!("the profile is for k8s {range}")))
+                    },
                     spec,
-                    successor: versions.get(at + 1).copied().filter(|next| exclusion(next.minor).is_none()),
-                    out_of_range: exclusion(k8s.minor),
+                    successor: versions.get(at + 1).copied().filter(is_wanted),
+                    exclusion: exclusion(k8s.minor),
                     is_optional: choice.versions.is_empty(),
                 });
             }

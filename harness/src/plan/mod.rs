@@ -77,6 +77,16 @@ pub enum Skip {
     Unsupported(String),
 }
 
+/// Why the cluster cannot be as the settings ask.
+fn unmet_settings(spec: &Spec, profile: &str) -> Option<String> {
+    let asked = match spec.backend {
+        Backend::Existing if profile != DEFAULT_PROFILE => "a profile",
+        Backend::Existing if spec.settings.shape_the_cluster() => "this version's feature gates or flags",
+        _ => return None,
+    };
+    Some(format!("an existing cluster cannot be given {asked}"))
+}
+
 impl Plan {
     pub fn new(matrix: &Matrix, scenarios: &[Arc<Scenario>], choice: &Choice) -> Self {
         let mut jobs = Vec::new();
@@ -169,10 +179,6 @@ impl Job {
                 "`helm test` needs real pods; add `requires: [containers]`"
             }
             Backend::Existing if self.has(Action::upgrades_the_cluster) => "an existing cluster is not ours to upgrade",
-            Backend::Existing if self.subject.profile.is_some() => "an existing cluster cannot be given a profile",
-            Backend::Existing if self.spec.settings.shape_the_cluster() => {
-                "an existing cluster cannot be given this version's feature gates or flags"
-            }
             Backend::Existing if self.has(Action::needs_router) => {
                 "an existing cluster cannot reach what `serve` and `metrics` put up"
             }
@@ -182,7 +188,7 @@ impl Job {
             Backend::Kind if self.has(Action::needs_router) && self.minor() < Minor(18) => {
                 "on kind, `serve` and `metrics` need 1.18 or later"
             }
-            _ => return None,
+            _ => return unmet_settings(&self.spec, self.profile()),
         };
         Some(reason.to_owned())
     }

@@ -41,11 +41,13 @@ impl Report {
                 if finding.reason.is_some() { &mut waived } else { &mut found }.push(finding);
             }
         }
-        for result in self
-            .results
-            .iter_mut()
-            .filter(|result| result.gate.is_some() && (result.outcome != Outcome::Error || result.bad_input))
-        {
+        // An error stands, unless it is the one that an earlier conclusion gave.
+        let is_open = |result: &&mut JobResult| {
+            result.gate.as_ref().is_some_and(|record| {
+                result.outcome != Outcome::Error || (result.bad_input && record.asks_for_values.is_some())
+            })
+        };
+        for result in self.results.iter_mut().filter(is_open) {
             let (asks, rules) =
                 (wants_values(result), failing.get(&(result.subject.clone(), result.k8s, result.backend)));
             result.bad_input = asks.is_some();
@@ -121,7 +123,7 @@ fn never_rendered(chart: &ChartSummary, results: &[JobResult]) -> impl Iterator<
 fn unused_waivers<'a>(terms: &'a GateTerms, used: &'a BTreeSet<usize>) -> impl Iterator<Item = Finding> + 'a {
     terms.waivers.iter().filter(|waiver| !used.contains(&waiver.line) && !waiver.may_be_used_elsewhere).map(|waiver| {
         Finding {
-            file: Some("matrix.toml".to_owned()),
+            file: Some(terms.matrix_file.clone()),
             line: Some(waiver.line),
             fix: Some("remove it, or correct its `chart`, `object` or `k8s`".to_owned()),
             ..Finding::new(

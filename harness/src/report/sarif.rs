@@ -15,10 +15,11 @@ pub fn render(report: &Report) -> String {
     let problems = report.problems();
     let ids: BTreeSet<&str> = problems.iter().map(|problem| problem.rule.as_str()).collect();
     let driver = json!({ "name": "kubecompat", "version": env!("CARGO_PKG_VERSION"), "rules": ids.into_iter().map(rule).collect::<Value>() });
+    let matrix_file = report.gate.as_ref().map_or("matrix.toml", |terms| &terms.matrix_file);
     let run = json!({
         "tool": { "driver": driver },
         "invocations": [{ "executionSuccessful": matches!(report.exit(), Exit::Held | Exit::Failed) }],
-        "results": problems.iter().map(result).collect::<Value>(),
+        "results": problems.iter().map(|problem| result(problem, matrix_file)).collect::<Value>(),
     });
     format!(
         "{:#}\n",
@@ -32,12 +33,12 @@ fn rule(id: &str) -> Value {
     json!({ "id": id, "shortDescription": { "text": id }, "fullDescription": { "text": meaning }, "help": { "text": explanation, "markdown": explanation } })
 }
 
-fn result(problem: &Problem) -> Value {
+fn result(problem: &Problem, matrix_file: &str) -> Value {
     // In a message, brackets make a link and braces a placeholder.
     let text =
         format!("{}\n{}", problem.title, problem.text).replace("](", "\\](").replace('{', "{{").replace('}', "}}");
     // Code scanning refuses a result with no place.
-    let uri = utf8_percent_encode(problem.file.as_deref().unwrap_or("matrix.toml"), IN_PATHS).to_string();
+    let uri = utf8_percent_encode(problem.file.as_deref().unwrap_or(matrix_file), IN_PATHS).to_string();
     let place = json!({ "artifactLocation": { "uri": uri }, "region": { "startLine": problem.line.unwrap_or(1) } });
     let mut result = json!({ "ruleId": problem.rule, "level": problem.severity, "message": { "text": text }, "locations": [{ "physicalLocation": place }] });
     if let Some(reason) = &problem.waived {

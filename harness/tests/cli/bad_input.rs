@@ -38,6 +38,7 @@ fn flags() {
     refused(&[], &["--report", "jsno=r"], &["did you mean `json`?"]);
     refused(&[], &["--report", "json=scenarios"], &["it is a folder"]);
     refused(&[], &["--source", "nowhere"], &["a folder that exists"]);
+    refused(&[], &["matrix", "--backend", "auto,kind"], &["some jobs twice"]);
     refused(&[], &["diff", "1.24", "1.25"], &["no snapshot is recorded for 1.24"]);
 }
 
@@ -54,6 +55,10 @@ fn matrices() {
     );
     matrix("k8s = [\"1.34\"]\nmask = [{ regex = '(' }]", &["matrix.toml:2", "unclosed group"]);
     matrix("k8s = [\"1.2\"]", &["unknown version 1.2"]);
+    matrix(
+        "k8s = ['1.34']\n[[gate.chart]]\npath = 'scenarios'\n[[gate.chart]]\npath = './scenarios/'",
+        &["matrix.toml:5", "listed already"],
+    );
     matrix("", &["`k8s` is missing"]);
 }
 
@@ -82,6 +87,7 @@ fn scenarios() {
     scenario("steps: [metrics: { pods: app=web, cpu: lots }]", &["a quantity such as"]);
     scenario("steps: [helm: { instal: chart }]", &["did you mean `install`?"]);
     scenario("steps: [helm: { install: . }]", &["it has no Chart.yaml"]);
+    scenario("steps: [helm: { uninstall: app }]", &["`release` names the release"]);
     scenario("steps: [same-as: before]", &["no earlier step has the id `before`"]);
     scenario("steps: []", &["has no steps"]);
     scenario("", &["scenario.yaml is empty"]);

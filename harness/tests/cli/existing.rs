@@ -2,6 +2,7 @@
 
 use rustix::process::Signal;
 
+use crate::gate::{DEPLOYMENT, chart};
 use crate::support::{CONFIG_MAP, Project, assert_has, eventually, result};
 
 const ROLES: &str = "steps:
@@ -50,4 +51,23 @@ fn only_what_was_made_is_removed_and_cluster_wide_changes_need_leave() {
     eventually("the janitor to finish", || project.processes().is_empty().then_some(()));
     assert_eq!((everything(), std::fs::read(&kubeconfig).unwrap()), (before, file_before));
     project.assert_nothing_is_left();
+}
+
+#[test]
+fn the_gate_says_what_it_leaves_out_and_charts_take_turns_in_a_named_namespace() {
+    let owner = Project::new();
+    let (_running, kubeconfig) = owner.up(&[]);
+    let mut project = Project::new();
+    project.set_env("KUBECONFIG", &kubeconfig);
+    project
+        .write("matrix.toml", "k8s = ['1.34']\nhelm = ['4']\n[profile.other]\n[gate]\nprofiles = ['default', 'other']");
+    chart(&project, "app", &[("templates/web.yaml", DEPLOYMENT)]);
+    project.write(
+        "role.yaml",
+        "{ apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: { name: ours } }",
+    );
+    let ran = project.run(0, &["gate", "app", "role.yaml", "--context", "kubecompat", "--namespace", "app"]);
+    assert_has(&ran.stdout, &["2 passed, 0 failed, 2 skipped", "cannot be given a profile", "it was not applied"]);
+    let ran = project.run(2, &["gate", "app", "--context", "kubecompat", "--namespace", "default"]);
+    assert_has(&ran.stdout, &["the namespace default exists already"]);
 }

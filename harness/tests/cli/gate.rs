@@ -407,6 +407,27 @@ fn a_kube_version_skips_visibly_and_a_wider_claim_is_corrected() {
 }
 
 #[test]
+fn a_profiles_range_is_no_skip_and_a_waiver_is_placed_from_the_repositorys_root() {
+    let project = Project::new();
+    chart(&project, "sub/app", &[("templates/web.yaml", DEPLOYMENT)]);
+    let settings = "[profile.old]\nk8s = '<1.30'\n[gate]\nprofiles = ['default', 'old']\n";
+    let waiver = "[[gate.waiver]]\nrule = 'rejected'\nreason = 'a'";
+    project.write("sub/matrix.toml", format!("k8s = ['{K8S}']\n{settings}{waiver}"));
+    project.commit_all();
+    let mut gate = project.command(&["gate", "app", "--helm", "4", "--fail-on-skip"]);
+    let ran = Ran::of(gate.current_dir(project.path("sub"))).exits(0);
+    assert_has(&ran.stdout, &["the profile is for k8s <1.30", "file: sub/matrix.toml:7"]);
+}
+
+#[test]
+fn a_failed_download_is_exit_3() {
+    let (mut project, site) = (Project::new(), Site::new());
+    project.set_env("NO_PROXY", "127.0.0.1");
+    chart(&project, "app", &[("templates/web.yaml", DEPLOYMENT)]);
+    project.run(3, &["gate", "app", "--from", &format!("{}/app:0.9.0", site.url)]);
+}
+
+#[test]
 fn bad_input_is_exit_2_before_any_cluster_starts() {
     let project = Project::new();
     project.write("empty/README.md", "");

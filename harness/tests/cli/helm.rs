@@ -90,7 +90,7 @@ fn a_registry_is_reached_with_the_users_login() {
     project.run(0, &["--update"]);
     assert_has(&project.run(0, &["gate", "app", "--from", &reference]).stdout, &["0 notes"]);
     std::fs::remove_dir_all(project.path("helm")).unwrap();
-    project.run(2, &["gate", "app", "--from", &reference]);
+    project.run(3, &["gate", "app", "--from", &reference]);
 }
 
 #[test]

@@ -99,3 +99,42 @@ fn orphans_are_reported_and_removed_only_when_asked() {
     assert_eq!(project.list("snapshots"), ["another_tests.snap", "one"]);
     assert_eq!(project.list("snapshots/one"), ["1.23.snap"]);
 }
+
+#[test]
+fn a_record_is_no_orphan_for_want_of_a_version_to_upgrade_to() {
+    let project = Project::with_scenario("steps: [upgrade-cluster: next]");
+    project.write("snapshots/one/1.34.snap", snapshot(&["1.34"], "x"));
+    project.run(0, &["clean", "--orphans"]);
+    assert_eq!(project.list("snapshots/one"), ["1.34.snap"]);
+}
+
+#[test]
+fn a_transcript_that_ends_in_a_blank_line_matches_its_record() {
+    let hook =
+        "{ apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: { name: a },
+      webhooks: [{ name: a.example.com, admissionReviewVersions: [v1], sideEffects: None,
+        rules: [{ apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [limitranges] }],
+        clientConfig: { caBundle: '${CA_BUNDLE}', service: { name: a, namespace: '${NAMESPACE}' } } }] }";
+    let project = Project::with_scenario(&format!(
+        "steps:
+  - apply: {{ apiVersion: v1, kind: Service, metadata: {{ name: a }}, spec: {{ ports: [{{ port: 443 }}] }} }}
+  - serve: {{ service: a, respond: {{ deny: \"never\\n\\n\" }} }}
+  - apply: {hook}
+  - apply: {{ apiVersion: v1, kind: LimitRange, metadata: {{ name: a }} }}
+    expect: {{ rejected: never }}
+"
+    ));
+    project.run(0, &["--update"]);
+    project.run(0, &[]);
+}
+
+#[test]
+fn a_second_init_keeps_the_first_ones_record() {
+    let project = Project::new();
+    project.run(0, &["init"]);
+    let file = "snapshots/first-deployment/1.34.snap";
+    let edited = project.read(file).replace("accepted", "edited");
+    project.write(file, &edited);
+    project.run(1, &["init"]);
+    assert_eq!(project.read(file), edited);
+}

@@ -12,7 +12,7 @@ use crate::engine::helm::{HelmProgram, chart};
 use crate::host::fingerprint;
 use crate::host::scratch::Scratch;
 use crate::input;
-use crate::input::project::Project;
+use crate::input::project::{MATRIX_FILE, Project, relative_name, repository_root};
 use crate::model::error::{Error, Result};
 use crate::model::event::{Event, Events};
 use crate::model::finding::{ChartSummary, GateTerms, Waiver};
@@ -274,6 +274,7 @@ impl Arguments {
             fail_on: self.fail_on.map_or(gate.fail_on, |least| {
                 if let FailOn::Warning = least { Severity::Warning } else { Severity::Error }
             }),
+            matrix_file: relative_name(&repository_root(&project.root), &project.root.join(MATRIX_FILE)),
             waivers: gate
                 .waivers
                 .iter()

@@ -89,8 +89,9 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         keep_out_of_the_package(&root)?;
     }
     // Snapshots come from real servers only, so the first scenario passes once it has been recorded.
-    let mut recording =
-        Cli::try_parse_from(["kubecompat", FIRST_SCENARIO, "--update"]).context("record the first scenario")?.run;
+    let is_recorded = Project::find(&root)?.matrix.snapshots.join(FIRST_SCENARIO).exists();
+    let words = ["kubecompat", FIRST_SCENARIO].into_iter().chain((!is_recorded).then_some("--update"));
+    let mut recording = Cli::try_parse_from(words).context("record the first scenario")?.run;
     recording.clusters.sources = arguments.sources.clone();
     let exit = run::main(&recording)?;
     let next = if paths.is_empty() {

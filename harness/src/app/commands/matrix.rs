@@ -37,6 +37,11 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     let versions = versions::select(&options::project()?.matrix, &arguments.k8s)?;
+    if arguments.backend.len() > 1 && !["process,kind", "kind,process"].contains(&arguments.backend.join(",").as_str())
+    {
+        return Err(Error::input("these backends would run some jobs twice, which `merge` refuses")
+            .help("name one, or `process,kind`"));
+    }
     let (each, mut jobs) = (usize::from(arguments.shards), Vec::new());
     let chosen =
         if arguments.k8s.is_empty() { String::new() } else { format!(" --k8s {}", list(&versions).replace(' ', "")) };

@@ -110,3 +110,9 @@ pub fn only_under(helm: &HelmProgram, mut fault: Fault) -> Fault {
     fault.finding.helm = [helm.wanted].into();
     fault
 }
+
+/// The note for an object that [`Bench::may_create`] turns down.
+pub fn left_unapplied(rendered: &Rendered) -> Fault {
+    Fault::not_checked("it was not applied, since it lies beyond the namespace; that needs --allow-cluster-wide")
+        .about(rendered.label())
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::bench::Bench;
+use super::bench::{Bench, left_unapplied};
 use crate::engine::StandIns;
 use crate::judge::gate::{Excuse, Fault, admission, pods, scaling, webhooks};
 use crate::model::caller::Caller;
@@ -105,6 +105,7 @@ impl Bench<'_> {
         for sample in &self.target.config.samples {
             let rendered = Arc::new(Rendered::new(sample.clone(), String::new()));
             if !self.may_create(&rendered).await? {
+                faults.push(left_unapplied(&rendered));
                 continue;
             }
             self.provide_namespaces(&vec![rendered.clone()], &Render::new()).await?;

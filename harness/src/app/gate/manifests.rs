@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::bench::Bench;
+use super::bench::{Bench, left_unapplied};
 use super::variants::Variant;
 use crate::judge::gate::{Fault, releases};
 use crate::model::caller::Caller;
@@ -20,7 +20,11 @@ impl Bench<'_> {
         self.ledger.add(self.vet(render).await?, &variant, render);
         let mut accepted = Render::new();
         for rendered in render.iter().filter(|rendered| !self.is_refused(rendered, None) && !rendered.is_test()) {
-            accepted.extend(self.may_create(rendered).await?.then(|| rendered.clone()));
+            if self.may_create(rendered).await? {
+                accepted.push(rendered.clone());
+            } else {
+                self.ledger.add([left_unapplied(rendered)], &variant, render);
+            }
         }
         let kinds = self.foreign_kinds(&accepted).await?;
         self.make_room(&accepted, &kinds).await?;
@@ -40,6 +44,9 @@ impl Bench<'_> {
                 faults.extend(self.apply_all(&accepted, Rule::UpgradeFailed).await?);
                 let is_new = |fault: &Fault| refused.iter().all(|before| before.finding.object != fault.finding.object);
                 faults.extend(self.apply_all(previous, Rule::RollbackFailed).await?.into_iter().filter(is_new));
+            }
+            None if previous.is_some() => {
+                faults.push(Fault::not_checked("the upgrade was not tried; that needs --allow-cluster-wide"))
             }
             None if self.target.config.from.is_some() => {
                 faults.push(Fault::not_checked("no earlier state was there to upgrade from"))

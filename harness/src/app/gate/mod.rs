@@ -70,8 +70,16 @@ impl Gate<'_> {
     async fn run_job(&self, job: &GateJob) -> Vec<JobResult> {
         let (start, target) = (Instant::now(), &self.targets[job.chart]);
         let mut result = JobResult::new(job.subjects[0].clone(), &job.spec);
+        if let Some(skip) = &job.skip {
+            self.execution.leave_out(&mut result, skip);
+            return job
+                .subjects
+                .iter()
+                .map(|subject| JobResult { subject: subject.clone(), ..result.clone() })
+                .collect();
+        }
         let ledger = Ledger::new(target, job);
-        let ending = match &job.out_of_range {
+        let ending = match &job.exclusion {
             Some(reason) => Ok(Ending::Excluded(reason.clone())),
             None => self.attempt(job, &ledger, &mut result).await,
         };
@@ -89,7 +97,7 @@ impl Gate<'_> {
                 self.execution
                     .skip(&mut result, &format!("{}; the gate chose it, and --k8s names others", error.message()));
             }
-            Err(error) => fail_to_find_out(&mut result, &ledger.mask(&error.to_string())),
+            Err(error) => fail_to_find_out(&mut result, error.blame(), &ledger.mask(&error.to_string())),
         }
         result.duration_ms = start.elapsed().as_millis() as u64 / job.subjects.len() as u64;
         let has_record = result.server.is_some() && !matches!(ending, Ok(Ending::Excluded(_)));

@@ -83,7 +83,7 @@ impl Workshop<'_> {
     pub async fn prepare(&self, path: &Path, mut config: ChartConfig) -> Result<Option<Target>> {
         for prerequisite in &mut config.prerequisites {
             if let Prerequisite::Chart { chart, .. } = prerequisite {
-                *chart = Chart::Path(chart::prepare(self.helm, chart).await.map_err(Error::of_input)?);
+                *chart = Chart::Path(chart::prepare(self.helm, chart).await?);
             }
         }
         let remote = if path.exists() { None } else { input::chart::remote(&path.to_string_lossy(), Path::new("."))? };
@@ -130,7 +130,7 @@ impl Workshop<'_> {
         } else {
             None
         };
-        let ready = chart::prepare(self.helm, source).await.map_err(Error::of_input)?;
+        let ready = chart::prepare(self.helm, source).await?;
         let copy = chart::unpacked(self.helm, &chart::packed(self.helm, &ready).await.map_err(Error::of_input)?)?;
         let files =
             own.map_or_else(|| input::chart::read(if ready.is_dir() { &ready } else { &copy }, Path::new("")), Ok)?;
@@ -175,10 +175,13 @@ impl Workshop<'_> {
             "unable to locate any tags",
             "name unknown",
         ];
+        // Of a folder, these words would be about a dependency.
+        let is_unpublished = |error: &Error| {
+            !matches!(source, Chart::Path(_))
+                && NONE_EARLIER.iter().any(|sign| error.to_string().to_lowercase().contains(sign))
+        };
         match self.copy_of(&source).await {
-            Err(error) if NONE_EARLIER.iter().any(|sign| error.to_string().to_lowercase().contains(sign)) => {
-                Ok(Err(format!("none is published below {}", files.version)))
-            }
+            Err(error) if is_unpublished(&error) => Ok(Err(format!("none is published below {}", files.version))),
             other => other.map(Ok),
         }
     }

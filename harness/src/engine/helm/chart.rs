@@ -65,7 +65,11 @@ async fn add_repository(helm: &HelmProgram, url: &str) -> Result<String> {
 
 /// The whole tree, since a chart may depend on its neighbours.
 pub async fn export(within: &Path, reference: &str, work: &Path) -> Result<PathBuf> {
-    let root = Command::from_argv(["git", "rev-parse", "--show-toplevel"]).folder(within).read(LIMIT).await?;
+    let root = Command::from_argv(["git", "rev-parse", "--show-toplevel"])
+        .folder(within)
+        .read(LIMIT)
+        .await
+        .map_err(Error::of_input)?;
     let (archive, tree) = (work.join("tree.tar"), work.join("tree"));
     let export = Command::from_argv(["git", "archive", "--output"])
         .arg(&archive)
@@ -74,7 +78,7 @@ pub async fn export(within: &Path, reference: &str, work: &Path) -> Result<PathB
     export
         .read(LIMIT)
         .await
-        .map_err(|error| error.help("a shallow clone may lack the ref; fetch it, or the whole history"))?;
+        .map_err(|error| error.of_input().help("a shallow clone may lack the ref; fetch it, or the whole history"))?;
     std::fs::File::open(&archive)
         .and_then(|file| tar::Archive::new(file).unpack(&tree))
         .context(format_args!("unpack {reference}"))?;
@@ -87,7 +91,7 @@ pub async fn with_dependencies(helm: &HelmProgram, folder: &Path, work: &Path) -
     if dependencies.is_empty() {
         return Ok(folder.to_owned());
     }
-    let listed = helm.command(["dependency", "list"]).arg(folder).read(LIMIT).await?;
+    let listed = helm.command(["dependency", "list"]).arg(folder).read(LIMIT).await.map_err(Error::of_input)?;
     let is_local = |dependency: &Value| dependency.text("/repository").starts_with("file://");
     // A packed copy of a neighbouring chart may be stale, so those are always packed anew.
     if !["missing", "wrong version"].iter().any(|state| listed.contains(state)) && !dependencies.iter().any(is_local) {
@@ -118,7 +122,11 @@ async fn build(helm: &HelmProgram, folder: &Path, depth: usize) -> Result<()> {
         let build = helm
             .command(["dependency", "build", "--skip-refresh"])
             .args(repositories().any(is_on_loopback).then_some("--plain-http"));
-        build.arg(folder).read(LIMIT).await?;
+        let downloads = repositories().any(|url| !url.is_empty() && !url.starts_with("file://"));
+        let blame = |error: Error| {
+            if downloads && !error.to_string().contains("out of sync") { error } else { error.of_input() }
+        };
+        build.arg(folder).read(LIMIT).await.map_err(blame)?;
     }
     Ok(())
 }

@@ -61,6 +61,9 @@ pub fn read(step: &Written) -> Result<Action> {
         }
         "rollback" if value.is_null() || value.boolean().is_ok() => Verb::Rollback(None),
         "rollback" => Verb::Rollback(Some(value.count()?)),
+        _ if !value.is_null() && value.boolean().is_err() => {
+            return Err(value.wrong_type("true").help("`release` names the release"));
+        }
         "uninstall" => Verb::Uninstall,
         _ => Verb::Test,
     };

@@ -3,7 +3,6 @@
 use super::{Excuse, Fault, excuses};
 use crate::judge::calls;
 use crate::model::evidence::Podless;
-use crate::model::last_lines;
 use crate::model::object::Json;
 use crate::model::observation::{ApiCall, ProgramReport, Trouble};
 use crate::model::rendered::Render;
@@ -60,7 +59,8 @@ pub fn call(caller: &str, call: &ApiCall) -> Fault {
 /// What a program that stood in for a workload did.
 pub fn program(report: &ProgramReport) -> Vec<Fault> {
     let crash = report.end.as_ref().filter(|end| !end.is_success()).map(|end| {
-        Fault::new(Rule::PodsNotReady, format!("its program {end}: {}", last_lines(&report.output)))
+        // Whole, since a key that is cut in two would escape the masks.
+        Fault::new(Rule::PodsNotReady, format!("its program {end}: {}", report.output.trim_end()))
             .about(report.name.clone())
             .fix("run the program by itself, with its workload's arguments")
     });
