@@ -15,7 +15,8 @@ impl Api {
     /// Every object that is there, and then each new state of one, until the server ends the watch. Deletions are
     /// left out.
     pub async fn watch(&self, collection: &str) -> Result<impl Stream<Item = Value> + use<>> {
-        self.follow(Request::get(collection)).await
+        // Without a version the server waits for its cache to be up to date, which an old etcd cannot confirm.
+        self.follow(Request::get(collection).query("resourceVersion", "0")).await
     }
 
     /// Each state that one object has had after a resource version, and then each new one.

@@ -134,3 +134,9 @@ fn a_mutating_policy_is_in_force_when_its_step_ends() {
     project.write("matrix.toml", format!("k8s = ['1.34']\n[version.'1.34']\n{settings}"));
     project.run(0, &["--update"]);
 }
+
+#[test]
+fn a_watch_that_names_no_version_gives_what_is_there() {
+    let watch = "kubectl get --raw '/api/v1/services?watch=true&timeoutSeconds=4' | grep ADDED";
+    Project::with_scenario(&format!("steps:\n  - run: {watch}\n")).run(0, &["--update"]);
+}

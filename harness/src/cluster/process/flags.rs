@@ -15,6 +15,8 @@ pub struct Flags {
     always: BTreeMap<String, String>,
     /// Given only to a program whose help lists them.
     where_known: Vec<(&'static str, &'static str)>,
+    /// The user's lie over these.
+    feature_gates: BTreeMap<String, bool>,
 }
 
 impl Flags {
@@ -28,9 +30,19 @@ impl Flags {
         self
     }
 
-    /// Feature gates go to every program, as they do on kind.
-    pub fn arguments(self, known: &BTreeSet<String>, settings: &Settings) -> Vec<String> {
-        let gates: Vec<String> = settings.feature_gates.iter().map(|(name, on)| format!("{name}={on}")).collect();
+    /// `WatchList` needs etcd to report its progress. Where it cannot, a watch that names no version fails with 504
+    /// unless its kind was the last to be written. This can go once every source has etcd 3.4.31.
+    pub fn for_etcd(mut self, minor: Minor, etcd: Version) -> Self {
+        if (32..=35).contains(&minor.0) && etcd < Version(3, 4, 31) {
+            self.feature_gates.insert("WatchList".to_owned(), false);
+        }
+        self
+    }
+
+    /// The user's feature gates go to every program, as they do on kind.
+    pub fn arguments(mut self, known: &BTreeSet<String>, settings: &Settings) -> Vec<String> {
+        self.feature_gates.extend(settings.feature_gates.clone());
+        let gates: Vec<String> = self.feature_gates.iter().map(|(name, on)| format!("{name}={on}")).collect();
         let optional = self.where_known.iter().filter(|(name, _)| known.contains(*name));
         (optional.map(|(name, value)| format!("--{name}={value}")))
             .chain((!gates.is_empty()).then(|| format!("--feature-gates={}", gates.join(","))))

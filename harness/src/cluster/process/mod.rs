@@ -20,6 +20,7 @@ use crate::model::Locked;
 use crate::model::error::{Error, Result};
 use crate::model::event::Events;
 use crate::model::matrix::Spec;
+use crate::model::version::Version;
 use crate::programs::{Installed, Package, Programs, Wanted};
 use crate::services::router::Router;
 use crate::services::{Running, proxy};
@@ -30,6 +31,7 @@ struct Processes {
     components: Components,
     spec: Spec,
     cores: usize,
+    etcd: Version,
     port: u16,
     server: std::sync::Mutex<Installed>,
     router: Arc<Router>,
@@ -67,6 +69,7 @@ async fn launch(spec: &Spec, cores: usize, server: &Installed, etcd: &Installed)
         components: Components::new(scratch.path()),
         spec: spec.clone(),
         cores,
+        etcd: etcd.version,
         port: machine::free_port()?,
         server: server.clone().into(),
         router,
@@ -101,7 +104,7 @@ impl Processes {
     async fn start_component(&self, server: &Installed, name: &'static str) -> Result<()> {
         let minor = server.version.minor();
         let flags = match name {
-            API_SERVER => flags::api_server(minor, self.port, &self.spec.settings),
+            API_SERVER => flags::api_server(minor, self.port, &self.spec.settings).for_etcd(minor, self.etcd),
             CONTROLLER_MANAGER => flags::controller_manager(),
             _ => flags::scheduler(),
         };
