@@ -420,11 +420,14 @@ fn a_profiles_range_is_no_skip_and_a_waiver_is_placed_from_the_repositorys_root(
 }
 
 #[test]
-fn a_failed_download_is_exit_3() {
+fn a_failed_download_is_exit_3_and_a_dependency_that_cannot_be_fetched_is_2() {
     let (mut project, site) = (Project::new(), Site::new());
     project.set_env("NO_PROXY", "127.0.0.1");
     chart(&project, "app", &[("templates/web.yaml", DEPLOYMENT)]);
     project.run(3, &["gate", "app", "--from", &format!("{}/app:0.9.0", site.url)]);
+    let dependency = format!("dependencies: [{{ name: a, version: 1.0.0, repository: '{}' }}]", site.url);
+    project.write("app/Chart.yaml", format!("{}{dependency}", project.read("app/Chart.yaml")));
+    assert_has(&project.run(2, &["gate", "app"]).stderr, &[&site.url]);
 }
 
 #[test]

@@ -102,7 +102,8 @@ pub async fn with_dependencies(helm: &HelmProgram, folder: &Path, work: &Path) -
     let folders = input::chart::with_neighbours(folder)?;
     folders.iter().try_for_each(|folder| copy(folder, &place(folder)))?;
     let copy = folders.first().map_or_else(|| folder.to_owned(), |folder| place(folder));
-    build(helm, &copy, 0).await.map(|()| copy)
+    // A dependency that cannot be fetched is the chart's to mend.
+    build(helm, &copy, 0).await.map(|()| copy).map_err(Error::of_input)
 }
 
 /// Helm packs a neighbour as it finds it, so the neighbour's own dependencies come first.
@@ -122,11 +123,7 @@ async fn build(helm: &HelmProgram, folder: &Path, depth: usize) -> Result<()> {
         let build = helm
             .command(["dependency", "build", "--skip-refresh"])
             .args(repositories().any(is_on_loopback).then_some("--plain-http"));
-        let downloads = repositories().any(|url| !url.is_empty() && !url.starts_with("file://"));
-        let blame = |error: Error| {
-            if downloads && !error.to_string().contains("out of sync") { error } else { error.of_input() }
-        };
-        build.arg(folder).read(LIMIT).await.map_err(blame)?;
+        build.arg(folder).read(LIMIT).await?;
     }
     Ok(())
 }
