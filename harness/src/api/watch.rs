@@ -1,5 +1,7 @@
 //! Follows a collection as it changes.
 
+use std::time::Duration;
+
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use http_body_util::BodyExt;
 use serde_json::Value;
@@ -12,11 +14,20 @@ use crate::model::error::Result;
 use crate::model::object::Json;
 
 impl Api {
-    /// Every object that is there, and then each new state of one, until the server ends the watch. Deletions are
-    /// left out.
-    pub async fn watch(&self, collection: &str) -> Result<impl Stream<Item = Value> + use<>> {
-        // Without a version the server waits for its cache to be up to date, which an old etcd cannot confirm.
-        self.follow(Request::get(collection).query("resourceVersion", "0")).await
+    /// Hands every object that is there to `handle`, and then each new state of one. Deletions are left out. After any
+    /// trouble, a restart of the server included, it starts over and so sees every object again.
+    pub async fn follow<F>(&self, collection: &str, at_once: usize, handle: impl Fn(Value) -> F)
+    where
+        F: Future<Output = Result<()>>,
+    {
+        const BEFORE_ANOTHER_TRY: Duration = Duration::from_millis(100);
+        loop {
+            // Without a version the server waits for its cache to be up to date, which an old etcd cannot confirm.
+            if let Ok(objects) = self.watch(Request::get(collection).query("resourceVersion", "0")).await {
+                let _ = objects.map(Ok).try_for_each_concurrent(at_once, &handle).await;
+            }
+            tokio::time::sleep(BEFORE_ANOTHER_TRY).await;
+        }
     }
 
     /// Each state that one object has had after a resource version, and then each new one.
@@ -27,10 +38,10 @@ impl Api {
         version: &str,
     ) -> Result<impl Stream<Item = Value> + use<>> {
         let only = format!("metadata.name={name}");
-        self.follow(Request::get(collection).query("fieldSelector", &only).query("resourceVersion", version)).await
+        self.watch(Request::get(collection).query("fieldSelector", &only).query("resourceVersion", version)).await
     }
 
-    async fn follow(&self, list: Request) -> Result<impl Stream<Item = Value> + use<>> {
+    async fn watch(&self, list: Request) -> Result<impl Stream<Item = Value> + use<>> {
         let body = self.open(&list.query("watch", "true")).await?.into_body();
         let lines = StreamReader::new(body.into_data_stream().map_err(std::io::Error::other)).lines();
         let events = stream::unfold(lines, async |mut lines| {

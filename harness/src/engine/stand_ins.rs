@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures_util::StreamExt;
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -90,16 +89,13 @@ impl StandIns {
 }
 
 impl Injector {
-    /// Outlasts a restart of the API server.
     async fn follow(&self, collection: &'static str) {
-        const BEFORE_ANOTHER_TRY: Duration = Duration::from_millis(100);
-        loop {
-            if let Ok(objects) = self.api.watch(collection).await {
-                // A write that loses a race is followed by another event.
-                objects.for_each(async |object| drop(self.inject(collection, object).await)).await;
-            }
-            tokio::time::sleep(BEFORE_ANOTHER_TRY).await;
-        }
+        let inject = |object| async move {
+            // A write that loses a race is followed by another event.
+            let _ = self.inject(collection, object).await;
+            Ok(())
+        };
+        self.api.follow(collection, 1, inject).await;
     }
 
     async fn settle(&self, caller: &Value) -> Result<()> {

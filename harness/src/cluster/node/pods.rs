@@ -5,14 +5,15 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use serde_json::{Value, json};
 
 use super::registration::ADDRESS;
-use super::{NAME, follow, now};
+use super::{NAME, OBJECTS_AT_ONCE, now};
 use crate::api::{Api, PatchType, Request};
 use crate::model::error::{Error, Result};
 use crate::model::object::Json;
 
 pub async fn run(api: &Api) {
     let started = AtomicU32::new(0);
-    follow(api, &format!("/api/v1/pods?fieldSelector=spec.nodeName%3D{NAME}"), |pod| sync(api, &started, pod)).await;
+    let pods = format!("/api/v1/pods?fieldSelector=spec.nodeName%3D{NAME}");
+    api.follow(&pods, OBJECTS_AT_ONCE, |pod| sync(api, &started, pod)).await;
 }
 
 async fn sync(api: &Api, started: &AtomicU32, pod: Value) -> Result<()> {

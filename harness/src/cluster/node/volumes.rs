@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::follow;
+use super::OBJECTS_AT_ONCE;
 use crate::api::{Api, Request};
 use crate::model::error::Result;
 use crate::model::object::Json;
@@ -29,8 +29,8 @@ pub async fn add_default_class(api: &Api) -> Result<()> {
 
 pub async fn provision(api: &Api) {
     tokio::join!(
-        follow(api, "/api/v1/persistentvolumeclaims", |claim| make_volume(api, claim)),
-        follow(api, VOLUMES, |volume| remove_if_released(api, volume)),
+        api.follow("/api/v1/persistentvolumeclaims", OBJECTS_AT_ONCE, |claim| make_volume(api, claim)),
+        api.follow(VOLUMES, OBJECTS_AT_ONCE, |volume| remove_if_released(api, volume)),
     );
 }
 
