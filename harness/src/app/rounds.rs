@@ -9,6 +9,7 @@ use super::options::{Clusters, Execution};
 use super::output;
 use crate::cluster::leftovers;
 use crate::engine::Pool;
+use crate::input::project::real;
 use crate::model::Locked;
 use crate::model::error::Result;
 use crate::model::event::{Event, Events};
@@ -39,7 +40,7 @@ impl Changes {
     }
 
     pub fn touch(&self, folder: &Path) -> bool {
-        let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        let folder = real(folder);
         self.paths().any(|path| path.starts_with(&folder))
     }
 }

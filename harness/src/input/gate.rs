@@ -6,6 +6,7 @@ use std::path::Path;
 use super::fields::Fields;
 use super::manifest::{self, Naming};
 use super::node::Node;
+use super::project::real;
 use super::variables::Variables;
 use super::{chart, source, steps, yaml};
 use crate::model::error::Result;
@@ -36,7 +37,7 @@ pub(super) fn read(node: &Node, profiles: &[&str]) -> Result<GateConfig> {
         let fields = Fields::new(node, &[&["path"][..], &CHART_KEYS].concat())?;
         let named = fields.require("path", "path = \"charts/app\"")?;
         let path = named.existing_path()?;
-        if !listed.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
+        if !listed.insert(real(&path)) {
             return Err(named.error("this chart is listed already").help("give further values as `variant.NAME`"));
         }
         Ok((path, chart_config(&fields, defaults.clone(), profiles)?))

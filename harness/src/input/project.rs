@@ -82,3 +82,8 @@ pub fn repository_root(within: &Path) -> PathBuf {
     let found = within.ancestors().find(|folder| folder.join(".git").exists());
     found.map_or_else(|| std::env::current_dir().unwrap_or_default(), Path::to_owned)
 }
+
+/// With its links followed, where it exists.
+pub fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}

@@ -12,7 +12,7 @@ use crate::engine::helm::{HelmProgram, chart};
 use crate::host::fingerprint;
 use crate::host::scratch::Scratch;
 use crate::input;
-use crate::input::project::{MATRIX_FILE, Project, relative_name, repository_root};
+use crate::input::project::{MATRIX_FILE, Project, real, relative_name, repository_root};
 use crate::model::error::{Error, Result};
 use crate::model::event::{Event, Events};
 use crate::model::finding::{ChartSummary, GateTerms, Waiver};
@@ -179,9 +179,7 @@ impl Arguments {
             );
         }
         let owns_all = |found: &Found| {
-            changes
-                .paths()
-                .all(|changed| found.paths.iter().any(|(path, _)| changed.starts_with(discovery::real(path))))
+            changes.paths().all(|changed| found.paths.iter().any(|(path, _)| changed.starts_with(real(path))))
         };
         let (is_selective, mut left_out) = (!changes.is_first() && owns_all(found), Vec::new());
         for (path, config) in std::mem::take(&mut found.paths) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::host::command::Command;
 use crate::input;
-use crate::input::project::{Project, repository_root};
+use crate::input::project::{Project, real, repository_root};
 use crate::input::source::shown;
 use crate::model::error::{Error, Result};
 use crate::model::gate::{ChartConfig, CtConfig};
@@ -61,10 +61,6 @@ pub fn find(project: &Project, named: &[PathBuf]) -> Result<Found> {
         gate.charts.iter().find(|(own, _)| real(own) == real(path)).map_or(&gate.defaults, |(_, config)| config).clone()
     };
     Ok(Found { paths: paths.iter().map(|path| (path.clone(), config(path))).collect(), ct: ct.unwrap_or_default() })
-}
-
-pub fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 pub fn is_chart(folder: &Path) -> bool {

@@ -70,11 +70,7 @@ impl Bench<'_> {
         objects.sort_by_key(|rendered| turn(rendered));
         for rendered in objects {
             // A client-side apply keeps a copy of the object in an annotation, which has no room for a large one.
-            let mode = match rendered.identity().2 {
-                "" => ApplyMode::Create,
-                _ if rendered.object.to_string().len() > 200_000 => ApplyMode::Server,
-                _ => ApplyMode::Client,
-            };
+            let mode = if rendered.object.to_string().len() > 200_000 { ApplyMode::Server } else { ApplyMode::Client };
             if let Answer::Refused(refusal) = self.session.write(&rendered.object, mode, true).await?.answer {
                 faults.push(releases::failed(rule, &refusal.message).about(rendered.label()));
             }

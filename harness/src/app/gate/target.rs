@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::discovery::{self, STANDARD_INPUT, is_chart, real};
+use super::discovery::{self, STANDARD_INPUT, is_chart};
 use crate::engine::helm::{HelmProgram, chart};
 use crate::host::command::Command;
 use crate::host::files;
 use crate::input;
 use crate::input::chart::ChartFiles;
-use crate::input::project::{relative_name, repository_root};
+use crate::input::project::{real, relative_name, repository_root};
 use crate::input::source::{self, shown};
 use crate::model::error::{Context, Error, Result};
 use crate::model::gate::{ChartConfig, Prerequisite, Previous};
