@@ -1,9 +1,5 @@
 //! What this machine is, and what it has to spare.
 
-use std::net::{Ipv4Addr, TcpListener};
-
-use crate::model::error::{Context, Result};
-
 /// The system, as Go names it.
 pub fn os() -> &'static str {
     match std::env::consts::OS {
@@ -34,10 +30,4 @@ pub fn free_memory() -> Option<u64> {
     let kibibytes: u64 = available.split_once("MemAvailable:")?.1.split_whitespace().next()?.parse().ok()?;
     let limits = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
     limits.into_iter().filter_map(|file| read(file)?.trim().parse().ok()).chain([kibibytes * 1024]).min()
-}
-
-/// A port that was free a moment ago. Whoever is given it must cope with losing it.
-pub fn free_port() -> Result<u16> {
-    let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
-    Ok(address.context("find a free port on loopback")?.port())
 }

@@ -5,16 +5,21 @@ pub mod docker;
 pub mod files;
 pub mod guardian;
 pub mod machine;
+pub mod port;
 pub mod scratch;
 pub mod wait;
 
 use ring::rand::{SecureRandom, SystemRandom};
 
-/// Unguessable hexadecimal digits, two for each byte.
+/// Unguessable hexadecimal digits, two for each of up to 32 bytes.
 pub fn random_hex(bytes: usize) -> String {
-    let mut random = vec![0; bytes];
+    hex(&random_bytes::<32>()[..bytes])
+}
+
+fn random_bytes<const N: usize>() -> [u8; N] {
+    let mut random = [0; N];
     SystemRandom::new().fill(&mut random).expect("the system gives random numbers");
-    hex(&random)
+    random
 }
 
 pub fn hex(bytes: &[u8]) -> String {

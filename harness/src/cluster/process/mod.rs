@@ -13,6 +13,7 @@ use self::components::{API_SERVER, CONTROLLER_MANAGER, Components, ETCD, SCHEDUL
 use super::{ControlPlane, EGRESS, START_LIMIT, Started, audit, node, unless, wait_for_controllers};
 use crate::api::Api;
 use crate::host::command::Command;
+use crate::host::port::Port;
 use crate::host::scratch::Scratch;
 use crate::host::wait::Wait;
 use crate::host::{files, machine};
@@ -32,7 +33,7 @@ struct Processes {
     spec: Spec,
     cores: usize,
     etcd: Version,
-    port: u16,
+    port: Port,
     server: std::sync::Mutex<Installed>,
     router: Arc<Router>,
     proxy_url: String,
@@ -70,7 +71,7 @@ async fn launch(spec: &Spec, cores: usize, server: &Installed, etcd: &Installed)
         spec: spec.clone(),
         cores,
         etcd: etcd.version,
-        port: machine::free_port()?,
+        port: Port::reserve()?,
         server: server.clone().into(),
         router,
         proxy_url,
@@ -78,7 +79,7 @@ async fn launch(spec: &Spec, cores: usize, server: &Installed, etcd: &Installed)
         scratch,
     };
     plane.components.start(ETCD, &plane.command(etcd, ETCD).args(flags::etcd(etcd.version)))?;
-    let credentials::Clients { admin: kubeconfig, kubelet } = credentials::write(plane.folder(), plane.port)?;
+    let credentials::Clients { admin: kubeconfig, kubelet } = credentials::write(plane.folder(), plane.port.number)?;
     files::write(&plane.scratch.join(audit::POLICY), audit::policy().to_string())?;
     files::write(&plane.scratch.join(EGRESS), egress.to_string())?;
     let api = Api::connect(kubeconfig.clone()).await?;
@@ -104,7 +105,7 @@ impl Processes {
     async fn start_component(&self, server: &Installed, name: &'static str) -> Result<()> {
         let minor = server.version.minor();
         let flags = match name {
-            API_SERVER => flags::api_server(minor, self.port, &self.spec.settings).for_etcd(minor, self.etcd),
+            API_SERVER => flags::api_server(minor, self.port.number, &self.spec.settings).for_etcd(minor, self.etcd),
             CONTROLLER_MANAGER => flags::controller_manager(),
             _ => flags::scheduler(),
         };

@@ -126,9 +126,9 @@ async fn start_program(
                     .await
                     .unwrap_or_default();
                 keys.extend(secrets.iter().flat_map(secret_texts).map(|(_, text)| text).chain(running.mounted_texts()));
-                webhook.clone().in_front_of(running.port, &keys).await
+                webhook.clone().in_front_of(running.port.number, &keys).await
             };
-            let is_listening = tokio::net::TcpStream::connect(("127.0.0.1", running.port)).await.is_ok();
+            let is_listening = tokio::net::TcpStream::connect(("127.0.0.1", running.port.number)).await.is_ok();
             if is_listening && let Ok(Ok(ready)) = tokio::time::timeout(Duration::from_secs(5), attempt).await {
                 break ready;
             }

@@ -15,8 +15,9 @@ use crate::engine::session::Session;
 use crate::engine::steps::run;
 use crate::engine::{barrier, calls};
 use crate::host::command::{Child, Command};
+use crate::host::port::Port;
 use crate::host::scratch::Scratch;
-use crate::host::{files, machine, random_hex};
+use crate::host::{files, random_hex};
 use crate::model::error::Result;
 use crate::model::observation::{ProgramEnd, ProgramReport};
 use crate::model::serve::{Code, Program};
@@ -26,7 +27,7 @@ pub struct Running {
     child: Child,
     /// Removes the container, where the program is an image.
     _container: Option<Scratch>,
-    pub port: u16,
+    pub port: Port,
     /// Whether it stands behind a Service.
     pub(super) is_called: bool,
     label: String,
@@ -56,9 +57,9 @@ impl Running {
         label: Option<String>,
     ) -> Result<Self> {
         let folder = session.private_folder().join(random_hex(4));
-        let (root, port) = (folder.join("root"), machine::free_port()?);
+        let (root, port) = (folder.join("root"), Port::reserve()?);
         // The folder above is private. These are open, since a container may run as any user.
-        let mut given = BTreeMap::from([("PORT", port.to_string()), ("ROOT", root.display().to_string())]);
+        let mut given = BTreeMap::from([("PORT", port.number.to_string()), ("ROOT", root.display().to_string())]);
         let user = pod.as_ref().map_or(User::Program, |pod| User::Token(&pod.token));
         let kubeconfig = kubeconfig::for_user(
             session.cluster().kubeconfig(),
