@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::Kubeconfig;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
+use super::discovery::BuiltIn;
 use super::request::Request;
 use super::schema::Schemas;
+use super::transport;
 use crate::host::wait::Wait;
 use crate::model::error::{Context, Error, Result};
 use crate::model::object::Json;
@@ -23,6 +25,7 @@ const LIMIT: Duration = Duration::from_secs(70);
 pub struct Api {
     client: kube::Client,
     pub(super) schemas: Arc<Mutex<Option<Arc<Schemas>>>>,
+    pub(super) built_in: Arc<BuiltIn>,
 }
 
 pub struct Response {
@@ -35,16 +38,7 @@ pub struct Response {
 impl Api {
     /// A client for the current context of a kubeconfig.
     pub async fn connect(kubeconfig: Kubeconfig) -> Result<Self> {
-        let options = KubeConfigOptions::default();
-        let mut config =
-            kube::Config::from_custom_kubeconfig(kubeconfig, &options).await.context("use the kubeconfig")?;
-        // A retry would send a write twice, and a proxy from the environment cannot reach our loopback.
-        config.default_retry = false;
-        if config.cluster_url.host().is_some_and(|host| host == "localhost" || host.starts_with("127.")) {
-            config.proxy_url = None;
-        }
-        config.connect_timeout = Some(Duration::from_secs(10));
-        Ok(Self { client: config.try_into().context("make a client for the cluster")?, schemas: Arc::default() })
+        Ok(Self { client: transport::client(kubeconfig).await?, schemas: Arc::default(), built_in: Arc::default() })
     }
 
     pub(super) async fn open(&self, request: &Request) -> Result<http::Response<kube::client::Body>> {

@@ -1,12 +1,19 @@
-//! Asks a server what it serves. Nothing is cached, since scenarios add and remove APIs.
+//! Asks a server what it serves. Only what is built into it is remembered, since scenarios add and remove APIs.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
 
 use futures_util::future::try_join_all;
 use serde_json::Value;
 
 use super::client::{Api, Response};
 use super::request::{Request, segment};
+use crate::model::Locked;
 use crate::model::error::Result;
 use crate::model::object::{Json, group_of};
+
+/// Each `group/version` that the server's own program serves, with its resources once they have been asked for.
+pub(super) type BuiltIn = Mutex<HashMap<String, Vec<Resource>>>;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Resource {
@@ -52,8 +59,36 @@ fn root(api_version: &str) -> String {
 }
 
 impl Api {
+    /// For a server to which nothing has been added yet.
+    pub async fn take_all_for_built_in(&self) -> Result<()> {
+        let versions = self.api_versions().await?;
+        *self.built_in.locked() = versions.into_iter().map(|version| (version, Vec::new())).collect();
+        Ok(())
+    }
+
+    pub fn is_built_in(&self, api_version: &str) -> bool {
+        self.built_in.locked().contains_key(api_version)
+    }
+
+    /// For when the server becomes another version.
+    pub async fn forget_what_is_served(&self) {
+        self.built_in.locked().clear();
+        *self.schemas.lock().await = None;
+    }
+
     /// The resources of one group and version. An aggregated API whose server does not answer serves nothing.
     pub async fn resources(&self, api_version: &str) -> Result<Vec<Resource>> {
+        if let Some(known) = self.built_in.locked().get(api_version).filter(|known| !known.is_empty()) {
+            return Ok(known.clone());
+        }
+        let resources = self.ask_for_resources(api_version).await?;
+        if let Some(known) = self.built_in.locked().get_mut(api_version) {
+            known.clone_from(&resources);
+        }
+        Ok(resources)
+    }
+
+    async fn ask_for_resources(&self, api_version: &str) -> Result<Vec<Resource>> {
         let listed = match self.send(Request::get(root(api_version))).await? {
             Response { code: 404 | 503, .. } => return Ok(Vec::new()),
             response if response.is_success() => response.body,

@@ -5,6 +5,7 @@ mod discovery;
 mod request;
 mod schema;
 mod three_way;
+mod transport;
 mod watch;
 
 pub use client::{Api, Response, items_of};

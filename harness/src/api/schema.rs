@@ -69,9 +69,4 @@ impl Api {
         let (_, bytes) = self.send_raw(&Request::get("/openapi/v2")).await?;
         Ok(known.insert(serde_json::from_slice(&bytes).context("read the server's OpenAPI document")?).clone())
     }
-
-    /// For when the server has become another version.
-    pub async fn forget_schemas(&self) {
-        *self.schemas.lock().await = None;
-    }
 }

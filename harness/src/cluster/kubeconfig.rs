@@ -31,7 +31,12 @@ fn with_user(server: &str, authority: &str, user: serde_json::Value) -> Result<K
         "kind": "Config",
         "current-context": NAME,
         "contexts": [{ "name": NAME, "context": { "cluster": NAME, "user": NAME } }],
-        "clusters": [{ "name": NAME, "cluster": { "server": server, "certificate-authority-data": BASE64_STANDARD.encode(authority) } }],
+        "clusters": [{ "name": NAME, "cluster": {
+            "server": server,
+            "certificate-authority-data": BASE64_STANDARD.encode(authority),
+            // On loopback it only costs time, most of all for the megabytes of schemas that Helm fetches.
+            "disable-compression": true,
+        } }],
         "users": [{
             "name": NAME,
             "user": user,

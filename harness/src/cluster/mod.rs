@@ -127,6 +127,9 @@ impl Cluster {
             let cause = format!("the cluster for {} runs {}", spec.k8s, cluster.server);
             return Err(Error::environment(cause).help("check its `kind-image` in matrix.toml"));
         }
+        if cluster.is_ours() {
+            cluster.api.take_all_for_built_in().await?;
+        }
         cluster.write_kubeconfig(&cluster.kubeconfig_path(), "default")?;
         Ok(cluster)
     }
@@ -142,7 +145,7 @@ impl Cluster {
     pub async fn upgrade(&self, to: K8s, programs: &Programs) -> Result<()> {
         let server = programs.get(&Wanted::kubernetes(Package::Server, to)).await?;
         self.plane.upgrade(&server, &self.api).await?;
-        self.api.forget_schemas().await;
+        self.api.forget_what_is_served().await;
         *self.k8s.locked() = to;
         match self.api.version().await? {
             version if Version::within(&version) == Some(server.version) => Ok(()),
@@ -158,6 +161,13 @@ impl Cluster {
 
     pub fn audit_feed(&self) -> Option<audit::Feed> {
         self.plane.audit_log().map(audit::Feed::from_now)
+    }
+
+    /// Only where the log is sure to hold each write by the time that it is answered. A kind node's reaches us through
+    /// a mount, which may lag.
+    pub fn feed_of_every_write(&self) -> Option<audit::Feed> {
+        let is_the_users = self.spec.settings.apiserver_flags.keys().any(|flag| flag.starts_with("audit-"));
+        self.audit_feed().filter(|_| self.spec.backend == Backend::Process && !is_the_users)
     }
 
     pub fn kubeconfig(&self) -> &Kubeconfig {

@@ -12,6 +12,7 @@ use crate::model::object::Json;
 use crate::model::version::Minor;
 
 const LIMIT: Duration = Duration::from_secs(20);
+const LONG_AGO: &str = "2020-01-01T00:00:00Z";
 
 /// An object may never come to rest, as when a user's webhook keeps a controller from its work. That is for later
 /// steps to show, so the wait just ends.
@@ -21,6 +22,16 @@ pub async fn after_write(cluster: &Cluster, resource: &Resource, stored: &Value)
     while !is_at_rest(cluster, resource, &path).await? && wait.again().await {}
     if resource.kind == "CustomResourceDefinition" && cluster.is_ours() {
         age(&cluster.api, &path).await?;
+    }
+    Ok(())
+}
+
+/// For the CRDs that Helm takes from a chart's `crds/`, which no release lists.
+pub async fn age_definitions(cluster: &Cluster) -> Result<()> {
+    const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+    let definitions = if cluster.is_ours() { cluster.api.list(DEFINITIONS).await? } else { Vec::new() };
+    for young in definitions.iter().filter(|found| found.text("/status/conditions/0/lastTransitionTime") != LONG_AGO) {
+        age(&cluster.api, &format!("{DEFINITIONS}/{}", young.name())).await?;
     }
     Ok(())
 }
@@ -84,7 +95,7 @@ async fn is_served(api: &Api, path: &str) -> Result<bool> {
 async fn age(api: &Api, path: &str) -> Result<()> {
     let definition = api.find(path).await?.unwrap_or_default();
     let mut conditions = definition.items("/status/conditions").to_vec();
-    conditions.iter_mut().for_each(|condition| condition.set(&["lastTransitionTime"], "2020-01-01T00:00:00Z"));
+    conditions.iter_mut().for_each(|condition| condition.set(&["lastTransitionTime"], LONG_AGO));
     let patch = json!({ "metadata": { "resourceVersion": definition["metadata"]["resourceVersion"] }, "status": { "conditions": conditions } });
     api.send(Request::patch(format!("{path}/status"), PatchType::Merge, &patch).into_probe()).await.map(drop)
 }

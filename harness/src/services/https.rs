@@ -58,10 +58,20 @@ pub fn chain(pem: &str) -> Vec<CertificateDer<'static>> {
     CertificateDer::pem_slice_iter(pem.as_bytes()).flatten().collect()
 }
 
+/// Whether a connection may carry further requests.
+#[derive(PartialEq, Eq)]
+pub enum Reuse {
+    /// For a user's Service, which the router must look at again for every call.
+    Never,
+    Freely,
+}
+
 /// A stream whose other end answers with `handle`. An error from that breaks the connection.
-///
-/// No connection is kept alive, so the router looks at the Service again for every call.
-pub fn serve<F>(acceptor: TlsAcceptor, handle: impl Fn(Request<Bytes>) -> F + Send + Sync + 'static) -> Stream
+pub fn serve<F>(
+    acceptor: TlsAcceptor,
+    reuse: Reuse,
+    handle: impl Fn(Request<Bytes>) -> F + Send + Sync + 'static,
+) -> Stream
 where
     F: Future<Output = io::Result<Response<Bytes>>> + Send,
 {
@@ -76,7 +86,7 @@ where
         let stream = TokioIo::new(acceptor.accept(ours).await?);
         let mut server = hyper::server::conn::http1::Builder::new();
         server
-            .keep_alive(false)
+            .keep_alive(reuse == Reuse::Freely)
             .serve_connection(stream, hyper::service::service_fn(answer))
             .await
             .map_err(io::Error::other)

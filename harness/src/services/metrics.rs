@@ -96,7 +96,7 @@ impl MetricsServer {
 
 impl Route for MetricsServer {
     fn connect(self: Arc<Self>) -> BoxFuture<'static, io::Result<Stream>> {
-        let stream = https::serve(self.acceptor.clone(), move |request| {
+        let stream = https::serve(self.acceptor.clone(), https::Reuse::Freely, move |request| {
             let this = self.clone();
             async move {
                 let missing = json!({ "apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "NotFound", "code": 404, "message": "no `metrics` step has set this" });

@@ -121,7 +121,7 @@ impl Fallback for StandIn {
         Box::pin(async move {
             let acceptor =
                 self.acceptor(&service, port).await.ok().flatten().ok_or(io::ErrorKind::ConnectionRefused)?;
-            Ok(https::serve(acceptor, async |request| answer(&request)))
+            Ok(https::serve(acceptor, https::Reuse::Never, async |request| answer(&request)))
         })
     }
 }

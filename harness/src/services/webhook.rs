@@ -103,7 +103,7 @@ struct Scripted {
 
 impl Route for Scripted {
     fn connect(self: Arc<Self>) -> BoxFuture<'static, io::Result<Stream>> {
-        let stream = https::serve(self.acceptor.clone(), move |request| {
+        let stream = https::serve(self.acceptor.clone(), https::Reuse::Never, move |request| {
             let this = self.clone();
             async move {
                 let answer = async {
@@ -131,7 +131,7 @@ impl Route for Forwarded {
             let program = https::dial(self.port).await?;
             let Some(acceptor) = self.acceptor.clone() else { return Ok(Box::new(program) as Stream) };
             let program = Mutex::new(Some(https::handshake(program, &self.webhook.host()).await?));
-            Ok(https::serve(acceptor, move |request| {
+            Ok(https::serve(acceptor, https::Reuse::Never, move |request| {
                 let (this, program) = (self.clone(), program.locked().take());
                 async move {
                     let answer = async {

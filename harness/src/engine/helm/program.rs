@@ -10,7 +10,7 @@ use etcetera::BaseStrategy;
 use crate::cluster::kubeconfig;
 use crate::engine::session::Session;
 use crate::host::command::{Command, Output};
-use crate::host::{files, fingerprint, random_hex};
+use crate::host::{files, fingerprint, machine, random_hex};
 use crate::model::error::{Error, Result};
 use crate::model::last_lines;
 use crate::model::observation::ProgramEnd;
@@ -49,6 +49,8 @@ impl HelmProgram {
         let base = private.iter().fold(base, |base, (name, place)| base.env(name, home.join(place)));
         // Helm is short-lived, and would spend much of its time collecting garbage.
         let base = base.env("HELM_BURST_LIMIT", "1000").env("HELM_QPS", "1000").env("GOGC", "400");
+        // It does little in parallel, and Go's spare threads would spin at the servers' cost.
+        let base = base.env("GOMAXPROCS", machine::cores().div_ceil(2).to_string());
         copy_credentials(&home.join("config"))?;
         Ok(Self { base, home, wanted, provider: None, is_held_to_client_side: false, _proxy: None })
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::engine::helm::release::{self, Release};
 use crate::engine::helm::{HelmProgram, chart, program};
 use crate::engine::session::Session;
-use crate::engine::{StandIns, barrier};
+use crate::engine::{StandIns, barrier, settle};
 use crate::model::error::{Error, Result};
 use crate::model::observation::{HelmRun, Observation};
 use crate::model::release::{Chart, HelmStep, Verb};
@@ -85,6 +85,9 @@ pub async fn perform(session: &Session<'_>, step: &HelmStep, timeout: Duration) 
     }
     if matches!(step.verb, Verb::Uninstall) && run.error.is_none() {
         helm.command(["uninstall", "--", &name]).read(timeout).await?;
+    }
+    if matches!(step.verb, Verb::Install(_)) {
+        settle::age_definitions(session.cluster()).await?;
     }
     let kinds = observation.exchanges.iter().map(|exchange| exchange.target.kind.as_str());
     barrier::admission(session.cluster(), kinds).await?;
