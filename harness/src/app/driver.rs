@@ -1,5 +1,7 @@
 //! Drives scenarios: performs a job's steps, has each judged, and holds the transcript against the snapshots.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use futures_util::{StreamExt, stream};
@@ -13,7 +15,7 @@ use crate::model::error::{Blame, Result};
 use crate::model::event::{Event, Events};
 use crate::model::mask::MaskRule;
 use crate::model::matrix::Spec;
-use crate::model::outcome::{JobResult, Outcome, SnapshotState};
+use crate::model::outcome::{Backend, JobResult, Outcome, SnapshotState};
 use crate::model::snapshot::Snapshot;
 use crate::model::step::Action;
 use crate::plan::{Job, Plan};
@@ -30,6 +32,24 @@ pub struct Driver<'a> {
     pub update: bool,
 }
 
+/// The order of a cluster's jobs. The metrics APIs come once and stay, and an upgraded cluster is thrown away.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Sort {
+    upgrades_the_cluster: bool,
+    sets_metrics: bool,
+    is_alone: bool,
+}
+
+impl Sort {
+    fn of(job: &Job, access: &Result<Access>) -> Self {
+        Self {
+            upgrades_the_cluster: job.has(Action::upgrades_the_cluster),
+            sets_metrics: job.has(Action::sets_metrics),
+            is_alone: access.as_ref().is_ok_and(Access::is_exclusive),
+        }
+    }
+}
+
 impl Driver<'_> {
     /// Runs the jobs of each cluster together, and ends the cluster when they are done.
     pub async fn run_plan(&self, plan: &Plan, events: &Events) {
@@ -41,12 +61,12 @@ impl Driver<'_> {
                 .collect()
                 .await;
             // Each sort comes together, so that none queues behind a changeover or pays for a sweep.
-            let (mut alone, together): (Vec<_>, Vec<_>) =
-                accesses.into_iter().partition(|(_, access)| access.as_ref().is_ok_and(Access::is_exclusive));
-            alone.sort_by_key(|(job, _)| (job.has(Action::upgrades_the_cluster), !job.has(Action::sets_metrics)));
-            let (with_metrics, plain): (Vec<_>, Vec<_>) =
-                together.into_iter().partition(|(_, access)| matches!(access, Ok(Access::WithMetrics)));
-            for (jobs, at_once) in [(plain, JOBS_AT_ONCE), (with_metrics, JOBS_AT_ONCE), (alone, 1)] {
+            let mut sorts = BTreeMap::<Sort, Vec<_>>::new();
+            for (job, access) in accesses {
+                sorts.entry(Sort::of(job, &access)).or_default().push((job, access));
+            }
+            for (sort, jobs) in sorts {
+                let at_once = if sort.is_alone { 1 } else { JOBS_AT_ONCE };
                 let run = async |(job, access): (&Job, Result<Access>)| {
                     events.emit(Event::Finished(Box::new(self.run_with(job, access).await)))
                 };
@@ -202,7 +222,7 @@ impl Driver<'_> {
     }
 }
 
-/// The jobs that can share a cluster, in the order of each group's first.
+/// The jobs that can share a cluster. The groups that take longest come first, so that none is left to run alone.
 pub fn by_cluster<J>(jobs: &[J], spec: impl Fn(&J) -> &Spec) -> Vec<Vec<&J>> {
     let mut groups: Vec<Vec<&J>> = Vec::new();
     for job in jobs {
@@ -211,6 +231,7 @@ pub fn by_cluster<J>(jobs: &[J], spec: impl Fn(&J) -> &Spec) -> Vec<Vec<&J>> {
             None => groups.push(vec![job]),
         }
     }
+    groups.sort_by_key(|group| Reverse((spec(group[0]).backend == Backend::Kind, group.len())));
     groups
 }
 

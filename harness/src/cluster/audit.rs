@@ -1,22 +1,28 @@
 //! What a control plane writes to its audit log, and reading it as it grows.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::path::PathBuf;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::model::error::{Context, Result};
+use crate::model::object::Json;
 
 pub const POLICY: &str = "audit-policy.json";
 pub const LOG: &str = "audit.log";
 /// In megabytes, and never reached: a rotation would pull the log from under its readers.
 pub const NO_ROTATION: (&str, &str) = ("audit-log-maxsize", "1000000");
 
-/// The control plane's own traffic is left out. Bodies are kept only for writes, where the server notes each
-/// webhook's patch beside them, and never for what can hold a credential.
+const CONTROL_PLANE: [&str; 3] = ["system:apiserver", "system:kube-controller-manager", "system:kube-scheduler"];
+const NODES: &str = "system:nodes";
+const WRITES: [&str; 5] = ["create", "update", "patch", "delete", "deletecollection"];
+
+/// Every write is logged, since sweeps go by that, but for the emptying of a deleted namespace. Bodies are kept only for
+/// writes, where the server notes each webhook's patch beside them, and never for what can hold a credential.
 pub fn policy() -> Value {
-    let control_plane = ["system:apiserver", "system:kube-controller-manager", "system:kube-scheduler"];
     let busy =
         ["generic-garbage-collector", "horizontal-pod-autoscaler", "namespace-controller", "resourcequota-controller"];
     let busy = busy.map(|name| format!("system:serviceaccount:kube-system:{name}"));
@@ -25,8 +31,10 @@ pub fn policy() -> Value {
         "kind": "Policy",
         "omitStages": ["RequestReceived"],
         "rules": [
-            { "level": "None", "users": control_plane },
-            { "level": "None", "userGroups": ["system:nodes"] },
+            { "level": "Metadata", "users": CONTROL_PLANE, "verbs": WRITES },
+            { "level": "Metadata", "userGroups": [NODES], "verbs": WRITES },
+            { "level": "None", "users": CONTROL_PLANE },
+            { "level": "None", "userGroups": [NODES] },
             { "level": "None", "users": busy, "verbs": ["get", "list", "watch", "deletecollection"] },
             { "level": "None", "userGroups": ["system:masters", "kubeadm:cluster-admins"], "verbs": ["get", "list", "watch"] },
             { "level": "Metadata", "resources": [
@@ -50,20 +58,53 @@ impl Feed {
         Self { offset: log.metadata().map_or(0, |found| found.len()), log }
     }
 
-    /// The events since the last call whose text holds `needle`, which spares parsing the rest.
+    /// The events since the last call whose text holds `needle`, which spares parsing the rest. The control plane's
+    /// and the nodes' own are left out.
     pub fn next(&mut self, needle: &str) -> Result<Vec<Value>> {
-        let mut read = || -> std::io::Result<Vec<Value>> {
+        let is_the_clusters = |event: &Value| {
+            let user = &event["user"];
+            CONTROL_PLANE.contains(&user.text("/username")) || user.items("/groups").contains(&NODES.into())
+        };
+        let mut events = Vec::new();
+        self.read(|line| {
+            if String::from_utf8_lossy(line).contains(needle) {
+                events.extend(serde_json::from_slice(line).ok().filter(|event| !is_the_clusters(event)));
+            }
+        })?;
+        Ok(events)
+    }
+
+    /// The plurals of the resources that anybody has tried to write since the last call. None where a line is broken.
+    pub fn written(&mut self) -> Result<Option<BTreeSet<String>>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Event {
+            verb: String,
+            #[serde(default)]
+            object_ref: Value,
+        }
+        let mut plurals = Some(BTreeSet::new());
+        self.read(|line| match (serde_json::from_slice::<Event>(line), &mut plurals) {
+            (Ok(event), Some(plurals)) if WRITES.contains(&event.verb.as_str()) => {
+                plurals.insert(event.object_ref.text("/resource").to_owned());
+            }
+            (Ok(_), _) => {}
+            (Err(_), _) => plurals = None,
+        })?;
+        Ok(plurals)
+    }
+
+    fn read(&mut self, mut handle: impl FnMut(&[u8])) -> Result<()> {
+        let mut read = || -> std::io::Result<()> {
             let mut log = BufReader::new(File::open(&self.log)?);
             log.seek(SeekFrom::Start(self.offset))?;
-            let (mut events, mut line) = (Vec::new(), Vec::new());
+            let mut line = Vec::new();
             while log.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
                 self.offset += line.len() as u64;
-                if String::from_utf8_lossy(&line).contains(needle) {
-                    events.extend(serde_json::from_slice::<Value>(&line));
-                }
+                handle(&line);
                 line.clear();
             }
-            Ok(events)
+            Ok(())
         };
         read().context("read the audit log")
     }

@@ -1,12 +1,15 @@
 //! Every object in a cluster. Leftovers are found this way, since programs and controllers make objects too.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
+use super::journal::Journal;
 use crate::api::{Api, Resource};
+use crate::cluster::Cluster;
 use crate::host::fingerprint;
 use crate::host::wait::Wait;
 use crate::model::error::Result;
@@ -22,6 +25,10 @@ pub struct Item {
 impl Item {
     pub fn uid(&self) -> &str {
         self.object.text("/metadata/uid")
+    }
+
+    fn version(&self) -> &str {
+        self.object.text("/metadata/resourceVersion")
     }
 
     pub fn path(&self) -> String {
@@ -71,12 +78,17 @@ pub async fn list(api: &Api, resources: &[Resource], namespace: &str) -> Result<
 }
 
 /// What a cluster holds by itself.
-#[derive(PartialEq, Eq)]
-pub struct Inventory(BTreeMap<String, Entry>);
+pub struct Inventory {
+    /// By uid.
+    entries: BTreeMap<String, Entry>,
+    pub journal: Mutex<Journal>,
+}
 
-#[derive(PartialEq, Eq)]
 struct Entry {
     name: ObjectRef,
+    plural: String,
+    /// While the object has this one, its content need not be looked at.
+    version: String,
     /// None for an object that its owner may replace at any time, such as a pod of the cluster's DNS.
     content: Option<String>,
 }
@@ -84,7 +96,8 @@ struct Entry {
 impl Inventory {
     /// Leaves out whatever lies in or mentions a job's namespace. The controllers of a new cluster may still be
     /// filling it, so this looks until two looks agree.
-    pub async fn baseline(api: &Api, job_namespaces: &BTreeSet<String>) -> Result<Self> {
+    pub async fn baseline(cluster: &Cluster, job_namespaces: &BTreeSet<String>) -> Result<Self> {
+        let (api, mut journal) = (&cluster.api, Journal::from_now(cluster));
         let resources = removable_resources(api).await?;
         let is_a_jobs = |item: &Item| {
             let text = if job_namespaces.is_empty() { String::new() } else { item.object.to_string() };
@@ -92,15 +105,24 @@ impl Inventory {
         };
         let entry = |item: &Item| {
             let content = item.object.items("/metadata/ownerReferences").is_empty().then(|| item.content());
-            (item.uid().to_owned(), Entry { name: ObjectRef::of(&item.object), content })
+            (
+                item.uid().to_owned(),
+                Entry {
+                    name: ObjectRef::of(&item.object),
+                    plural: item.resource.plural.clone(),
+                    version: item.version().to_owned(),
+                    content,
+                },
+            )
         };
         let wait = Wait::up_to(Duration::from_mins(1));
-        let mut last = None;
+        let mut last: Option<BTreeMap<String, Entry>> = None;
         loop {
-            let now =
-                Self(list(api, &resources, "").await?.iter().filter(|item| !is_a_jobs(item)).map(entry).collect());
-            if last.as_ref() == Some(&now) {
-                return Ok(now);
+            let (jobs, own): (Vec<Item>, Vec<Item>) = list(api, &resources, "").await?.into_iter().partition(is_a_jobs);
+            jobs.iter().for_each(|item| journal.note(&item.resource));
+            let now = own.iter().map(entry).collect();
+            if last.is_some_and(|last| contents(&last).eq(contents(&now))) {
+                return Ok(Self { entries: now, journal: journal.into() });
             }
             last = Some(now);
             wait.again_for("the new cluster to come to rest").await?;
@@ -109,21 +131,28 @@ impl Inventory {
 
     /// Whether an object is the cluster's own, or made by one of the cluster's own controllers from what is.
     pub fn holds(&self, item: &Item) -> bool {
-        let is_own = |owner: &Value| owner["controller"] == true && self.0.contains_key(owner.text("/uid"));
-        self.0.contains_key(item.uid()) || item.object.items("/metadata/ownerReferences").iter().any(is_own)
+        let is_own = |owner: &Value| owner["controller"] == true && self.entries.contains_key(owner.text("/uid"));
+        self.entries.contains_key(item.uid()) || item.object.items("/metadata/ownerReferences").iter().any(is_own)
     }
 
     /// From now on only leftovers count, and no change to these objects.
     pub fn forget_contents(&mut self) {
-        self.0.values_mut().for_each(|entry| entry.content = None);
+        self.entries.values_mut().for_each(|entry| entry.content = None);
     }
 
-    /// One of the cluster's own objects that is gone from, or changed in, a whole listing.
-    pub fn first_damaged(&self, items: &[Item]) -> Option<&ObjectRef> {
+    /// One of the cluster's own objects that is gone from, or changed in, a listing of these kinds.
+    pub fn first_damaged(&self, kinds: &[Resource], items: &[Item]) -> Option<&ObjectRef> {
         let now: BTreeMap<&str, &Item> = items.iter().map(|item| (item.uid(), item)).collect();
         let is_damaged = |(uid, entry): &(&String, &Entry)| {
-            entry.content.is_some() && entry.content != now.get(uid.as_str()).map(|item| item.content())
+            let differs = |content: &String| {
+                now.get(uid.as_str()).is_none_or(|item| item.version() != entry.version && item.content() != *content)
+            };
+            kinds.iter().any(|kind| kind.plural == entry.plural) && entry.content.as_ref().is_some_and(differs)
         };
-        self.0.iter().find(is_damaged).map(|(_, entry)| &entry.name)
+        self.entries.iter().find(is_damaged).map(|(_, entry)| &entry.name)
     }
+}
+
+fn contents(entries: &BTreeMap<String, Entry>) -> impl Iterator<Item = (&String, &Option<String>)> {
+    entries.iter().map(|(uid, entry)| (uid, &entry.content))
 }

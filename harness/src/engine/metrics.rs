@@ -6,8 +6,6 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::inventory::Inventory;
-use super::settle;
 use crate::api::{Api, Request};
 use crate::cluster::Cluster;
 use crate::host::wait::Wait;
@@ -55,12 +53,6 @@ impl Metrics {
             ca_bundle: BASE64_STANDARD.encode(authority.certificate()),
             _routed,
         })
-    }
-
-    /// The whole cluster, once the controllers have added their part to these objects.
-    pub async fn inventory(&self, cluster: &Cluster) -> Result<Inventory> {
-        settle::until_furnished(cluster, &self.namespace).await?;
-        Inventory::baseline(&cluster.api, &Default::default()).await
     }
 
     pub async fn register(&self, api: &Api, apis: &[(&str, &str)]) -> Result<()> {

@@ -6,6 +6,7 @@ mod calls;
 mod definitions;
 pub mod helm;
 mod inventory;
+mod journal;
 mod metrics;
 mod nodes;
 mod pool;

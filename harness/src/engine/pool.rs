@@ -5,13 +5,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::join_all;
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, OwnedSemaphorePermit, RwLock, Semaphore};
 
 use super::access::Access;
 use super::inventory::Inventory;
 use super::metrics::Metrics;
-use super::nodes;
 use super::sweep::sweep;
+use super::{nodes, settle};
 use crate::cluster::Cluster;
 use crate::host::command::quote;
 use crate::host::{machine, random_hex};
@@ -27,7 +28,8 @@ pub struct Pool {
     /// One for each cluster that may run at once.
     slots: Arc<Semaphore>,
     clusters_at_once: usize,
-    sites: Mutex<HashMap<Spec, Arc<Site>>>,
+    /// By spec and number. Those past 0 are spares, with which a job shares its work.
+    sites: Mutex<HashMap<(Spec, usize), Arc<Site>>>,
 }
 
 /// The place of the cluster for one spec.
@@ -68,6 +70,15 @@ struct WithMetrics {
     inventory: Inventory,
 }
 
+impl WithMetrics {
+    async fn now(metrics: &Metrics, cluster: &Cluster, mut job_namespaces: BTreeSet<String>) -> Result<Self> {
+        job_namespaces.remove(&metrics.namespace);
+        settle::until_furnished(cluster, &metrics.namespace).await?;
+        let inventory = Inventory::baseline(cluster, &job_namespaces).await?;
+        Ok(Self { namespace: metrics.namespace.clone(), inventory })
+    }
+}
+
 impl Marks {
     fn keep(&mut self, with_metrics: WithMetrics) {
         self.namespaces.insert(with_metrics.namespace.clone());
@@ -92,7 +103,28 @@ impl Pool {
     }
 
     pub async fn lease(&self, spec: &Spec, access: &Access) -> Result<Lease> {
-        let site = self.sites.locked().entry(spec.clone()).or_default().clone();
+        self.lease_spare(spec, 0, access).await
+    }
+
+    /// How many spares a spec has, or can get before `limit` clusters are running.
+    pub fn room_for_spares(&self, spec: &Spec, limit: usize) -> usize {
+        let is_up = |site: &Site| site.occupant.try_lock().is_ok_and(|place| matches!(*place, Some(Ok(_))));
+        let up = self
+            .sites
+            .locked()
+            .iter()
+            .filter(|((own, number), site)| own == spec && *number > 0 && is_up(site))
+            .count();
+        up + limit.min(self.clusters_at_once).saturating_sub(self.running())
+    }
+
+    fn running(&self) -> usize {
+        self.clusters_at_once - self.slots.available_permits()
+    }
+
+    /// A further cluster of the same spec. Their numbers start at 1.
+    pub async fn lease_spare(&self, spec: &Spec, number: usize, access: &Access) -> Result<Lease> {
+        let site = self.sites.locked().entry((spec.clone(), number)).or_default().clone();
         let _turn = site.take_turn(access).await;
         let mut place = site.occupant.lock().await;
         if let Some(occupant) = place.clone().transpose()?.filter(|occupant| !occupant.marks.locked().spoilt) {
@@ -121,18 +153,21 @@ impl Pool {
         }
     }
 
-    /// Ends the cluster for a spec, once its leases are over.
+    /// Ends the clusters for a spec, once their leases are over.
     pub async fn retire(&self, spec: &Spec) {
-        let Some(site) = self.sites.locked().get(spec).cloned() else { return };
-        let _turn = site.turn.write().await;
-        let occupant = site.occupant.lock().await.take();
-        let _ = tokio::task::spawn_blocking(move || drop(occupant)).await;
+        let sites: Vec<Arc<Site>> =
+            self.sites.locked().iter().filter(|((own, _), _)| own == spec).map(|(_, site)| site.clone()).collect();
+        let end = async |site: Arc<Site>| {
+            let _turn = site.turn.write().await;
+            let occupant = site.occupant.lock().await.take();
+            let _ = tokio::task::spawn_blocking(move || drop(occupant)).await;
+        };
+        join_all(sites.into_iter().map(end)).await;
     }
 
     async fn start(&self, spec: &Spec) -> Result<Arc<Occupant>> {
         let _slot = self.free_slot().await;
-        let running = self.clusters_at_once - self.slots.available_permits();
-        let cores = machine::cores().div_ceil(running);
+        let cores = machine::cores().div_ceil(self.running());
         let cluster = Some(Cluster::start(spec, cores, &self.programs, &self.events).await?);
         Ok(Arc::new(Occupant {
             cluster,
@@ -210,12 +245,17 @@ impl Occupant {
             return Ok(());
         }
         nodes::wait_until_ready(self.cluster()).await?;
-        let api = &self.cluster().api;
         let Marks { namespaces, cluster_wide, with_metrics, .. } = std::mem::take(&mut *self.marks.locked());
         self.marks.locked().cluster_wide = true;
-        let baseline = self.baseline.get_or_try_init(|| Inventory::baseline(api, &namespaces)).await?;
+        let baseline = self.baseline.get_or_try_init(|| Inventory::baseline(self.cluster(), &namespaces)).await?;
         let wants_metrics = access.is_exclusive() && access.has_metrics();
-        if let Some(kept) = with_metrics.filter(|_| wants_metrics) {
+        let mut with_metrics = with_metrics.filter(|_| wants_metrics);
+        // What shared jobs have left can be told from the metrics APIs, so those need not go and come again.
+        let installed = self.metrics.lock().await.clone().and_then(Result::ok);
+        if let Some(metrics) = installed.filter(|_| wants_metrics && !cluster_wide) {
+            with_metrics = Some(WithMetrics::now(&metrics, self.cluster(), namespaces.clone()).await?);
+        }
+        if let Some(kept) = with_metrics {
             sweep(self.cluster(), &kept.inventory, &namespaces).await?;
             self.marks.locked().keep(kept);
             return Ok(());
@@ -226,8 +266,8 @@ impl Occupant {
         *self.metrics.lock().await = None;
         // A failure to install them is the job's to report, and no reason to replace the cluster.
         if wants_metrics && let Ok(metrics) = self.metrics().await {
-            let inventory = metrics.inventory(self.cluster()).await?;
-            self.marks.locked().keep(WithMetrics { namespace: metrics.namespace.clone(), inventory });
+            let kept = WithMetrics::now(&metrics, self.cluster(), BTreeSet::new()).await?;
+            self.marks.locked().keep(kept);
         }
         self.marks.locked().cluster_wide = access.is_exclusive();
         Ok(())
@@ -276,6 +316,11 @@ impl Lease {
     /// A name that has never been used, for a namespace that a later sweep will remove.
     pub(super) fn new_namespace(&self) -> String {
         self.occupant.new_namespace()
+    }
+
+    /// Takes a name that another cluster has handed out for one of its own.
+    pub(super) fn adopt_namespace(&self, name: &str) {
+        self.occupant.marks.locked().namespaces.insert(name.to_owned());
     }
 
     pub(super) fn job_namespaces(&self) -> BTreeSet<String> {

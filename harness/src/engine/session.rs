@@ -121,6 +121,14 @@ impl<'a> Session<'a> {
         session.provide_namespace(&session.namespace).await.map(|()| session)
     }
 
+    /// A bare session on another cluster, in a namespace of the same name.
+    pub async fn again_on<'b>(&'b self, lease: &'b Lease) -> Result<Session<'b>> {
+        if self.lease.job_namespaces().contains(&self.namespace) {
+            lease.adopt_namespace(&self.namespace);
+        }
+        Session::bare(lease, self.programs, self.folder, Some(&self.namespace)).await
+    }
+
     /// Makes a namespace unless it is there, and waits until it can take pods.
     pub async fn provide_namespace(&self, name: &str) -> Result<()> {
         // Servers set this label themselves from 1.21, and a webhook can confine itself to the namespace by it.

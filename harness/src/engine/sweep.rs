@@ -11,6 +11,7 @@ use super::inventory::{self, Inventory, Item};
 use crate::api::{Api, PatchType, Request, Resource};
 use crate::cluster::Cluster;
 use crate::host::wait::Wait;
+use crate::model::Locked;
 use crate::model::error::{Error, Result};
 use crate::model::object::{Json, ObjectRef};
 
@@ -20,18 +21,23 @@ const CRD: &str = "CustomResourceDefinition";
 pub async fn sweep(cluster: &Cluster, baseline: &Inventory, job_namespaces: &BTreeSet<String>) -> Result<()> {
     let api = &cluster.api;
     let all = inventory::removable_resources(api).await?;
-    disarm(cluster, baseline, &all).await?;
+    let touched = || baseline.journal.locked().touched(api, &all);
+    disarm(cluster, baseline, &touched()).await?;
     let wait = Wait::up_to(LIMIT);
     loop {
-        let items = inventory::list(api, &all, "").await?;
-        let damaged = baseline.first_damaged(&items).cloned();
+        let mut kinds = touched();
+        let items = inventory::list(api, &kinds, "").await?;
+        let damaged = baseline.first_damaged(&kinds, &items).cloned();
         let mut leftovers: Vec<Item> = items.into_iter().filter(|item| !baseline.holds(item)).collect();
         if leftovers.is_empty() {
-            return damaged.map_or(Ok(()), |name| Err(Error::environment(format!("a job changed its {name}"))));
+            if let Some(name) = damaged {
+                return Err(Error::environment(format!("a job changed its {name}")));
+            }
+            baseline.journal.locked().clear();
+            return Ok(());
         }
         // Until these kinds are clear, the others need not be listed again.
-        let kinds: Vec<Resource> =
-            all.iter().filter(|kind| leftovers.iter().any(|item| item.resource == **kind)).cloned().collect();
+        kinds.retain(|kind| leftovers.iter().any(|item| item.resource == *kind));
         while let Some(first) = leftovers.iter().min_by_key(|item| item.resource.kind == "Namespace") {
             remove(api, &leftovers, job_namespaces).await?;
             wait.again_for(format!("{} to go", ObjectRef::of(&first.object))).await?;
@@ -42,12 +48,12 @@ pub async fn sweep(cluster: &Cluster, baseline: &Inventory, job_namespaces: &BTr
 }
 
 /// Takes away whatever would stand in the way of listing and deleting, now that the programs behind it are gone.
-async fn disarm(cluster: &Cluster, baseline: &Inventory, all: &[Resource]) -> Result<()> {
+async fn disarm(cluster: &Cluster, baseline: &Inventory, touched: &[Resource]) -> Result<()> {
     let api = &cluster.api;
     let in_the_way = |kind: &&Resource| {
         kind.group() == barrier::ADMISSION_GROUP || [CRD, "APIService"].contains(&kind.kind.as_str())
     };
-    let kinds: Vec<Resource> = all.iter().filter(in_the_way).cloned().collect();
+    let kinds: Vec<Resource> = touched.iter().filter(in_the_way).cloned().collect();
     let mut removed = BTreeSet::new();
     for item in inventory::list(api, &kinds, "").await?.iter().filter(|item| !baseline.holds(item)) {
         if item.resource.kind == CRD {

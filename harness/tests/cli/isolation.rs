@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 
 use crate::steps::project_from;
-use crate::support::{Project, assert_has, eventually};
+use crate::support::{K8S, Project, assert_has, eventually};
 
 #[test]
 fn scenarios_that_change_the_whole_cluster_never_meet() {
@@ -12,6 +12,18 @@ fn scenarios_that_change_the_whole_cluster_never_meet() {
     // Only the scenario that damages one of the cluster's own objects costs a new cluster.
     assert_eq!(ran.stderr.matches("starting Kubernetes").count(), 2, "{}", ran.stderr);
     assert_has(&ran.stderr, &["a job changed its v1 Namespace/default"]);
+}
+
+#[test]
+fn a_sweep_does_not_trust_an_audit_log_that_the_user_has_made_lag() {
+    let project = Project::new();
+    let flags = r#"{ audit-log-mode = "batch", audit-log-batch-max-wait = "1h", audit-log-batch-max-size = "9999" }"#;
+    project.write("matrix.toml", format!("k8s = [\"{K8S}\"]\n[profile.default]\napiserver-flags = {flags}\n"));
+    let role = "{ apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: { name: left } }";
+    let steps = format!("steps:\n- absent: {role}\n  timeout: 1s\n- apply: {role}\n");
+    ["a", "b"].iter().for_each(|name| project.scenario(name, &steps));
+    let ran = project.run(0, &["--update"]);
+    assert_eq!(ran.stderr.matches("starting Kubernetes").count(), 1, "{}", ran.stderr);
 }
 
 #[test]
@@ -26,12 +38,16 @@ fn metrics_apis_that_stay_between_exclusive_jobs_are_whole_and_all_that_stays() 
         )
     };
     let litter = "kubectl create clusterrole left --verb=get --resource=pods";
+    let map = "{ apiVersion: v1, kind: ConfigMap, metadata: { name: shared, finalizers: [example.com/stay] } }";
+    project.scenario("a-shares", &format!("steps:\n- metrics: [{{ external: queue, value: 1 }}]\n- apply: {map}\n"));
+    let none_left = "test -z \"$(kubectl get configmaps -A --field-selector metadata.name=shared -o name)\"";
+    project.scenario("a-follows", &with_metrics(none_left));
     project.scenario("a-litters", &with_metrics(litter));
     project.scenario("b-damages", &with_metrics("kubectl delete apiservice v1beta1.metrics.k8s.io"));
     project.scenario("c-litters", &with_metrics(litter));
     project.scenario("d-without", &format!("steps:\n- absent: {service}\n- absent: {role}\n- run: {litter}\n"));
     let ran = project.run(0, &["--update"]);
-    assert_has(&ran.stdout, &["4 passed"]);
+    assert_has(&ran.stdout, &["6 passed"]);
     assert_has(&ran.stderr, &["a job changed its apiregistration.k8s.io/v1 APIService/v1beta1.metrics.k8s.io"]);
     assert_eq!(ran.stderr.matches("starting Kubernetes").count(), 2, "{}", ran.stderr);
 }

@@ -30,7 +30,10 @@ impl Session<'_> {
     /// Makes it the present state.
     pub async fn move_checkpoint(&self, checkpoint: &mut Checkpoint) -> Result<()> {
         if self.cluster().is_ours() {
-            checkpoint.inventory.insert(Inventory::baseline(self.api(), &Default::default()).await?).forget_contents();
+            checkpoint
+                .inventory
+                .insert(Inventory::baseline(self.cluster(), &Default::default()).await?)
+                .forget_contents();
         }
         Ok(())
     }
