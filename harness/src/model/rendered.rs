@@ -104,7 +104,7 @@ pub fn find<'a>(render: &'a Render, label: &str) -> Option<&'a Arc<Rendered>> {
 }
 
 /// What differs between two renders with the same values: random passwords, certificates and names.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Noise {
     /// JSON pointers, by the object's file and kind.
     fields: HashMap<(String, String), HashSet<String>>,

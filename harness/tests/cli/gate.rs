@@ -3,10 +3,11 @@
 use std::io::Write;
 use std::process::Stdio;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use crate::downloads::Site;
-use crate::support::{K8S, Project, Ran, assert_has};
+use crate::support::{K8S, Project, Ran, assert_has, eventually};
 
 pub const DEPLOYMENT: &str = "apiVersion: apps/v1
 kind: Deployment
@@ -95,6 +96,40 @@ fn one_refused_object_hides_nothing_and_each_finding_says_where_and_how() {
     );
     assert!(![ran.stdout, ran.stderr, project.read("report.json")].concat().contains("hunter2"));
     assert_eq!(project.list("app"), ["Chart.yaml", "templates", "values.yaml"]);
+    project.assert_nothing_is_left();
+}
+
+#[test]
+fn life_cycles_that_are_spread_over_clusters_find_what_one_does_even_if_a_spare_dies() {
+    let project = Project::new();
+    let hook = "apiVersion: batch/v1
+kind: Job
+metadata: { name: hook, annotations: { helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded } }
+spec: { template: { spec: { restartPolicy: Never, containers: [{ name: hook, image: hook }] } } }";
+    let account = "      serviceAccountName: {{ .Values.account }}\n      containers";
+    let pods = DEPLOYMENT.replace("      containers", account).replace("app: web", "app: {{ tpl .Values.app . }}");
+    let files = [
+        ("values.yaml", "{ account: default, app: web }"),
+        ("templates/hook.yaml", hook),
+        ("templates/pods.yaml", &pods),
+        ("ci/a-values.yaml", "account: nobody"),
+        ("ci/b-values.yaml", "app: v{{ .Chart.Version }}"),
+        ("ci/c-values.yaml", "app: site"),
+    ];
+    chart(&project, "app", &files);
+    let [(alone, expected), (spread, report)] = ["1", "2"].map(|jobs| project.report(1, &["gate", "app", "-j", jobs]));
+    assert_eq!([&alone, &spread].map(|ran| ran.stderr.matches("starting Kubernetes").count()), [1, 2]);
+    assert_eq!(found(&report), ["error next-upgrade-fails Deployment/web", "warning no-pods Deployment/web"]);
+    assert_eq!((&report["findings"], &spread.stdout), (&expected["findings"], &alone.stdout));
+
+    let running = project.start(&["gate", "app", "-j", "2"]);
+    let server = |other: i32| {
+        let is_one = |(pid, command): &(i32, String)| *pid != other && command.contains("/kube-apiserver ");
+        eventually("an API server", || project.processes().into_iter().find(is_one)).0
+    };
+    kill_process(Pid::from_raw(server(server(0))).unwrap(), Signal::KILL).unwrap();
+    assert_eq!((running.wait(), project.read("stdout")), (Some(1), alone.stdout));
+    assert_has(&project.read("stderr"), &["going on without a spare 1.34 cluster: kube-apiserver was ended"]);
     project.assert_nothing_is_left();
 }
 

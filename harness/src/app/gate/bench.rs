@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use super::installs::{HookSet, InstallKey, Outcome};
 use super::ledger::Ledger;
 use super::target::Target;
 use super::trials::Verdict;
@@ -15,7 +16,7 @@ use crate::model::error::{Error, Result};
 use crate::model::object::group_of;
 use crate::model::rendered::{Noise, Render, RenderFailure, Rendered};
 use crate::model::values::Values;
-use crate::model::version::{Helm, Minor};
+use crate::model::version::Minor;
 use crate::plan::gate::GateJob;
 
 pub struct Bench<'a> {
@@ -49,12 +50,20 @@ pub struct Memory {
     pub supplied: HashSet<String>,
     pub is_dirty: bool,
     /// The sets of hooks that have been through a whole life cycle.
-    pub sound_hooks: HashSet<(Helm, Vec<u64>)>,
+    pub sound_hooks: HashSet<HookSet>,
+    pub done_ahead: HashMap<InstallKey, Result<Outcome>>,
     /// The objects that the base does not render, and other values do.
     pub optional: HashSet<String>,
 }
 
 impl Bench<'_> {
+    /// Takes over what another bench of the same job has found out about the chart.
+    pub fn learn_from(&mut self, other: &Bench) {
+        (self.noise, self.crds, self.all_crds) = (other.noise.clone(), other.crds.clone(), other.all_crds.clone());
+        let (own, others) = (&mut *self.memory.locked(), other.memory.locked());
+        (own.verdicts, own.optional) = (others.verdicts.clone(), others.optional.clone());
+    }
+
     pub fn minor(&self) -> Minor {
         self.session.cluster().minor()
     }
@@ -103,6 +112,12 @@ impl Bench<'_> {
         }
         self.memory.locked().supplied.clear();
         Ok(())
+    }
+
+    /// For renders and dry runs that come after an install, and must not see what that has left.
+    pub async fn as_before_any_install(&self) -> Result<()> {
+        self.clean_slate().await?;
+        self.supply(&self.crds, &self.crds).await
     }
 }
 

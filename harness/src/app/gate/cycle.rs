@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::bench::{Bench, only_under};
-use super::room::{cut_down, follows_from};
+use super::bench::Bench;
+use super::room::cut_down;
 use super::variants::Tried;
 use crate::engine::StandIns;
 use crate::engine::helm::{HelmProgram, program};
 use crate::host::command::Command;
 use crate::judge::gate::{Fault, Origin, pods, releases};
-use crate::model::Locked;
 use crate::model::caller::{Caller, asks_for_an_authority, may_write};
 use crate::model::error::Result;
 use crate::model::observation::HelmRun;
@@ -40,46 +39,6 @@ pub enum Ran {
     Refused(String),
     /// It was stopped, and the fault is noted.
     HookStuck,
-}
-
-impl<'a> Bench<'a> {
-    /// Under every Helm for the given values. For others, under the older ones only where the newest finds an error.
-    pub async fn life_cycles(&'a self, tried: &'a Tried) -> Result<Vec<Fault>> {
-        let (mut faults, variant) = (Vec::<Fault>::new(), &tried.variant);
-        let is_new_error = |fault: &Fault| {
-            fault.severity(variant.origin.min(Origin::Switch)) == Severity::Error && !self.ledger.knows(fault, variant)
-        };
-        for (index, helm) in self.helms.iter().rev().enumerate() {
-            let has_previous = self.target.chart().is_some_and(|chart| matches!(chart.previous, Some(Ok(_))));
-            let was_cut_down = tried
-                .render
-                .iter()
-                .any(|rendered| self.is_refused(rendered, self.helms.last()) && !self.is_refused(rendered, Some(helm)));
-            if index == 0
-                || variant.is_base
-                || variant.origin == Origin::Given
-                || has_previous
-                || was_cut_down
-                || faults.iter().any(is_new_error)
-            {
-                faults.extend(self.life_cycle(helm, tried).await?.into_iter().map(|fault| only_under(helm, fault)));
-            }
-        }
-        Ok(faults)
-    }
-
-    pub async fn life_cycle(&'a self, helm: &'a HelmProgram, tried: &'a Tried) -> Result<Vec<Fault>> {
-        let Some(mut cycle) = Cycle::new(self, helm, tried).await? else {
-            return Ok(vec![Fault::not_checked(
-                "it was not installed, since it reaches beyond its namespace; that needs --allow-cluster-wide",
-            )]);
-        };
-        cycle.run().await?;
-        let left_out: Render =
-            tried.render.iter().filter(|rendered| self.is_refused(rendered, Some(helm))).cloned().collect();
-        cycle.faults.retain(|fault| !left_out.iter().any(|missing| follows_from(fault, &missing.object)));
-        Ok(cycle.faults)
-    }
 }
 
 impl<'a> Cycle<'a> {
@@ -111,14 +70,9 @@ impl<'a> Cycle<'a> {
         self.objects.len() != self.tried.render.len()
     }
 
-    async fn run(&mut self) -> Result<()> {
+    /// Tells whether the hooks ran, and nothing went wrong with the release.
+    pub async fn run(&mut self) -> Result<bool> {
         let (bench, values) = (self.bench, &self.tried.variant.values);
-        let hooks = || self.objects.iter().filter(|rendered| rendered.is_hook() && !rendered.is_test());
-        let hooks_key = (self.helm.wanted, bench.noise().digests(hooks()));
-        let leave_nothing =
-            hooks().all(|hook| hook.annotation("helm.sh/hook-delete-policy").contains("hook-succeeded"));
-        self.runs_hooks &= self.is_real || !(leave_nothing && bench.memory.locked().sound_hooks.contains(&hooks_key));
-        let ran_hooks = self.runs_hooks;
         let mut calls = bench.session.follow_pod_calls();
         if let Ran::Refused(error) = self.install(&self.chart.clone(), values).await? {
             let fault = releases::failed(Rule::Rejected, &error);
@@ -128,10 +82,10 @@ impl<'a> Cycle<'a> {
                 self.look().await?;
             }
             self.faults.extend((self.faults.len() == known).then_some(fault));
-            return Ok(());
+            return Ok(false);
         }
         if !self.look().await? {
-            return Ok(());
+            return Ok(false);
         }
         let fresh = self.fresh_state().await?;
         if self.is_real
@@ -145,10 +99,9 @@ impl<'a> Cycle<'a> {
         }
         self.upgrade_to_next_patch().await?;
         self.uninstall().await?;
-        if ran_hooks && self.runs_hooks && self.faults.iter().all(|fault| fault.finding.severity < Severity::Error) {
-            bench.memory.locked().sound_hooks.insert(hooks_key);
-        }
-        self.upgrade_from_previous(&fresh).await
+        let has_sound_hooks =
+            self.runs_hooks && self.faults.iter().all(|fault| fault.finding.severity < Severity::Error);
+        self.upgrade_from_previous(&fresh).await.map(|()| has_sound_hooks)
     }
 
     /// On a clean cluster. A hook that is stuck is noted, and the install is made again without hooks.

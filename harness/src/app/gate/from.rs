@@ -22,7 +22,7 @@ pub struct State {
 impl Cycle<'_> {
     /// That of the fresh install, where there is an upgrade to hold it against.
     pub async fn fresh_state(&self) -> Result<State> {
-        if !self.bench.target.chart().is_some_and(|chart| matches!(chart.previous, Some(Ok(_)))) {
+        if !self.bench.target.has_previous() {
             return Ok(State { release: Vec::new(), operators: Vec::new() });
         }
         self.state(|made| !made.is_empty()).await

@@ -28,48 +28,58 @@ pub(super) async fn examine<'a>(
     job: &'a GateJob,
     ledger: &'a Ledger<'a>,
 ) -> Result<Ending> {
-    let (target, cluster) = (&gate.targets[job.chart], session.cluster());
+    let target = &gate.targets[job.chart];
     if target.config.namespace.is_none() {
         ledger.hide_namespace(&session.namespace);
     }
-    let mut helms = Vec::new();
-    for helm in job.helms() {
-        helms.push(HelmProgram::new(session, helm, job.provider.clone()).await?);
-    }
-    let groups = session.built_in_groups().await?;
-    ledger.edit(|record| record.groups = groups.iter().filter(|group| group.contains('.')).cloned().collect());
-    let may_reach_beyond = cluster.is_ours() || gate.execution.allow_cluster_wide;
-    if cluster.is_ours() {
-        install_prerequisites(session, &target.config.prerequisites).await?;
-    } else {
+    let mut bench = Bench::set_up(gate, session, job, ledger).await?;
+    ledger.edit(|record| record.groups = bench.groups.iter().filter(|group| group.contains('.')).cloned().collect());
+    if !session.cluster().is_ours() {
         let left_out = "on an existing cluster there are no prerequisites, HPA checks, webhook probes, search for lost data or cluster upgrade";
         ledger.add([Fault::not_checked(left_out)], &Variant::defaults(&target.config.values), &Render::new());
     }
-    let mut bench = Bench {
-        renderer: target
-            .chart()
-            .zip(helms.first())
-            .map(|(chart, helm)| Renderer::new(helm, &chart.current))
-            .transpose()?,
-        checkpoint: session.checkpoint().await?,
-        has_real_nodes: cluster.runs_containers().await?,
-        session,
-        job,
-        target,
-        ledger,
-        helms,
-        groups,
-        may_reach_beyond,
-        noise: Default::default(),
-        crds: Render::new(),
-        all_crds: Render::new(),
-        memory: Default::default(),
-    };
     match &target.content {
-        Content::Chart(chart) => bench.examine_chart(chart).await,
+        Content::Chart(chart) => bench.examine_chart(gate, chart).await,
         Content::Manifests { objects, previous } => {
             bench.examine_manifests(objects, previous.as_ref()).await.map(|()| Ending::Examined)
         }
+    }
+}
+
+impl<'a> Bench<'a> {
+    /// With the prerequisites installed.
+    pub async fn set_up(
+        gate: &Gate<'a>,
+        session: &'a Session<'a>,
+        job: &'a GateJob,
+        ledger: &'a Ledger<'a>,
+    ) -> Result<Self> {
+        let (target, cluster) = (&gate.targets[job.chart], session.cluster());
+        let mut helms = Vec::new();
+        for helm in job.helms() {
+            helms.push(HelmProgram::new(session, helm, job.provider.clone()).await?);
+        }
+        let groups = session.built_in_groups().await?;
+        if cluster.is_ours() {
+            install_prerequisites(session, &target.config.prerequisites).await?;
+        }
+        let renderer = target.chart().zip(helms.first()).map(|(chart, helm)| Renderer::new(helm, &chart.current));
+        Ok(Self {
+            renderer: renderer.transpose()?,
+            checkpoint: session.checkpoint().await?,
+            has_real_nodes: cluster.runs_containers().await?,
+            may_reach_beyond: cluster.is_ours() || gate.execution.allow_cluster_wide,
+            session,
+            job,
+            target,
+            ledger,
+            helms,
+            groups,
+            noise: Default::default(),
+            crds: Render::new(),
+            all_crds: Render::new(),
+            memory: Default::default(),
+        })
     }
 }
 
@@ -113,7 +123,7 @@ async fn install_prerequisites(session: &Session<'_>, prerequisites: &[Prerequis
 }
 
 impl Bench<'_> {
-    async fn examine_chart(&mut self, chart: &ReadyChart) -> Result<Ending> {
+    async fn examine_chart(&mut self, gate: &Gate<'_>, chart: &ReadyChart) -> Result<Ending> {
         let renders_offline = self.find_crds(chart).await?;
         // The prerequisites' webhooks are asked about dry runs too.
         let stand_ins = if self.target.config.prerequisites.is_empty() { None } else { self.stand_ins() };
@@ -140,10 +150,15 @@ impl Bench<'_> {
         drop(stand_ins);
         self.keep_namespaces(&all).await?;
 
-        let mut installed = HashSet::new();
-        for tried in
-            [&base].into_iter().chain(&listed).filter(|tried| installed.insert(self.noise().digests(&tried.render)))
-        {
+        let mut seen = HashSet::new();
+        let own: Vec<&Tried> = [&base]
+            .into_iter()
+            .chain(&listed)
+            .filter(|tried| seen.insert(self.noise().digests(&tried.render)))
+            .collect();
+        let installs: Vec<&Tried> = own.iter().copied().chain(mixtures.iter().map(|mixture| &mixture.tried)).collect();
+        self.work_ahead(gate, &installs, &all).await;
+        for tried in own {
             let faults = self.life_cycles(tried).await?;
             self.ledger.add(faults, &tried.variant, &tried.render);
         }
@@ -229,7 +244,7 @@ impl Bench<'_> {
     }
 
     /// Removing a namespace takes seconds, so those that no values make are kept from one install to the next.
-    async fn keep_namespaces(&mut self, all: &[&Tried]) -> Result<()> {
+    pub async fn keep_namespaces(&mut self, all: &[&Tried]) -> Result<()> {
         let objects: Render = all.iter().flat_map(|tried| &tried.render).cloned().collect();
         let usual = ["", "default", "kube-system", "kube-public", &self.session.namespace];
         if objects.iter().any(|rendered| !usual.contains(&rendered.object.namespace())) {

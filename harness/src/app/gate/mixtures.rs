@@ -131,6 +131,7 @@ impl<'a> Bench<'a> {
                 first = second.split_off(second.len() / 2);
             }
             for part in [first, second] {
+                self.as_before_any_install().await?;
                 if let Some(mixture) = self.mixture_of(base, part).await? {
                     Box::pin(self.explore(base, mixture)).await?;
                 }

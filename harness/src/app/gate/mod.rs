@@ -4,6 +4,7 @@ mod bench;
 mod cycle;
 pub mod discovery;
 mod from;
+mod installs;
 mod job;
 mod ledger;
 mod look;
@@ -11,6 +12,7 @@ mod manifests;
 mod mixtures;
 mod portability;
 mod room;
+mod spread;
 mod stranded;
 pub mod target;
 mod trials;
@@ -111,8 +113,7 @@ impl Gate<'_> {
 
     async fn attempt(&self, job: &GateJob, ledger: &Ledger<'_>, result: &mut JobResult) -> Result<Ending> {
         let target = &self.targets[job.chart];
-        let access = Access::Exclusive { reach: "installs a chart".to_owned(), with_metrics: false };
-        let lease = self.pool.lease(&job.spec, &access).await?;
+        let lease = self.pool.lease(&job.spec, &whole_cluster()).await?;
         let cluster = lease.cluster();
         result.server = Some(cluster.server.clone());
         let _task = self.events.task(format!("checking {} on {}", target.name, job.spec.k8s));
@@ -135,4 +136,8 @@ impl Gate<'_> {
             ending => ending,
         }
     }
+}
+
+fn whole_cluster() -> Access {
+    Access::Exclusive { reach: "installs a chart".to_owned(), with_metrics: false }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::bench::{Bench, only_under};
 use super::target::ReadyChart;
-use super::variants::Tried;
+use super::variants::{Tried, side_by_side};
 use crate::engine::helm::HelmProgram;
 use crate::judge::gate::{Fault, Origin, rendering};
 use crate::model::error::Result;
@@ -45,8 +45,9 @@ impl Bench<'_> {
             .iter()
             .filter(|_| chart.may_use("Capabilities") || chart.may_use("lookup") || chart.files.kube_version.is_some())
         {
-            for tried in whole.iter().filter(|tried| tried.variant.origin != Origin::Ci || tried.variant.is_base) {
-                let render = self.renderer()?.offline(helm, release, &tried.variant.values).await?;
+            let chosen = whole.iter().filter(|tried| tried.variant.origin != Origin::Ci || tried.variant.is_base);
+            let offline = async |tried: &&&Tried| self.renderer()?.offline(helm, release, &tried.variant.values).await;
+            for (tried, render) in side_by_side(chosen, offline).await? {
                 for fault in self.new_errors(tried, &render).await? {
                     let fix = "choose by `.Capabilities.KubeVersion` or a value; a bare render knows no `group/version/Kind`, and calls itself Helm's newest Kubernetes";
                     let fault = only_under(
@@ -64,8 +65,10 @@ impl Bench<'_> {
             let helm =
                 HelmProgram::new(self.session, self.renderer_helm().wanted, Some(Provider::named(provider))).await?;
             // Every provider's version is a prerelease, so a further one can only matter to a chart that looks for it by name.
-            for tried in whole.iter().filter(|_| provider == "eks" || chart.may_use(provider)) {
-                let render = self.render(&helm, &tried.variant.values).await?;
+            let chosen = whole.iter().filter(|_| provider == "eks" || chart.may_use(provider));
+            for (tried, render) in
+                side_by_side(chosen, async |tried| self.render(&helm, &tried.variant.values).await).await?
+            {
                 let errors = self.new_errors(tried, &render).await?;
                 let is_accepted = errors.is_empty();
                 errors.into_iter().for_each(|fault| {

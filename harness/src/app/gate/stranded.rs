@@ -22,6 +22,10 @@ impl<'a> Bench<'a> {
         else {
             return Ok(());
         };
+        if !chart.may_use("Capabilities") {
+            return Ok(());
+        }
+        self.as_before_any_install().await?;
         let (served, from) = (self.session.served_kinds().await?, self.minor());
         let may_be_doomed = |rendered: &Rendered| {
             // Before 1.19 the server announces nothing.
@@ -45,7 +49,7 @@ impl<'a> Bench<'a> {
                     > 0
             })
             .collect();
-        let Some(first) = bringing.first().copied().filter(|_| chart.may_use("Capabilities")) else { return Ok(()) };
+        let Some(first) = bringing.first().copied() else { return Ok(()) };
         let switches: Vec<_> = bringing.iter().flat_map(|tried| tried.variant.switches.clone()).collect();
         let variant = if switches.is_empty() {
             first.variant.clone()

@@ -73,6 +73,10 @@ impl Target {
         if let Content::Chart(chart) = &self.content { Some(chart) } else { None }
     }
 
+    pub fn has_previous(&self) -> bool {
+        self.chart().is_some_and(|chart| matches!(chart.previous, Some(Ok(_))))
+    }
+
     pub fn release(&self) -> &str {
         self.config.release_name.as_deref().unwrap_or("release")
     }

@@ -9,7 +9,7 @@ use crate::host::machine;
 use crate::judge::gate::{Origin, rendering};
 use crate::model::error::Result;
 use crate::model::glob;
-use crate::model::rendered::{HPA, Render, RenderFailure, Rendered, pod_template};
+use crate::model::rendered::{HPA, Render, Rendered, pod_template};
 use crate::model::values::{Switch, Values, dotted};
 
 #[derive(Clone)]
@@ -102,17 +102,11 @@ impl Bench<'_> {
             .collect()
     }
 
-    async fn render_all(&self, variants: Vec<Variant>) -> Result<Vec<(Variant, Result<Render, RenderFailure>)>> {
-        let render = async |variant: Variant| {
-            self.render(self.renderer_helm(), &variant.values).await.map(|render| (variant, render))
-        };
-        stream::iter(variants).map(render).buffered(machine::cores() + 1).try_collect().await
-    }
-
     /// Those that do not render are reported, and left out.
     pub async fn try_all(&self, variants: Vec<Variant>) -> Result<Vec<Tried>> {
         let mut tried = Vec::new();
-        for (variant, render) in self.render_all(variants).await? {
+        let render = async |variant: &Variant| self.render(self.renderer_helm(), &variant.values).await;
+        for (variant, render) in side_by_side(variants, render).await? {
             match render {
                 Ok(render) => tried.push(Tried { variant, render }),
                 Err(failure) => {
@@ -172,4 +166,13 @@ impl Bench<'_> {
         tried.extend(pairs.into_iter().filter(|tried| seen.insert(self.noise().digests(&tried.render))));
         Ok(tried)
     }
+}
+
+/// Each item with what Helm renders for it. A render keeps one core busy, but for a short wait on the server.
+pub async fn side_by_side<T, R>(
+    items: impl IntoIterator<Item = T>,
+    render: impl AsyncFn(&T) -> Result<R>,
+) -> Result<Vec<(T, R)>> {
+    let with_item = async |item: T| render(&item).await.map(|render| (item, render));
+    stream::iter(items).map(with_item).buffered(machine::cores() + 1).try_collect().await
 }
