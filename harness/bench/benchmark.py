@@ -40,9 +40,9 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--runs", type=tool.positive, default=5, metavar="N", help="samples for a median (default: 5)")
     parser.add_argument("--rows", type=row_names, default=list(ROWS), metavar="A,B", help=f"of {', '.join(ROWS)}")
     parser.add_argument(
-        "--chart", type=chart_folder, metavar="PATH", help="the ingress-nginx chart, for the row `gate`"
+        "--chart", type=chart_folder, metavar="PATH", help="the ingress-nginx chart, for the rows `gate`"
     )
-    parser.add_argument("--no-images", action="store_true", help="kind cannot pull, so the baseline runs no Helm hooks")
+    parser.add_argument("--no-images", action="store_true", help="kind cannot pull, so hooks run a stand-in image")
     return parser.parse_args()
 
 
@@ -76,7 +76,7 @@ def main() -> int:
     print_cells(*headings)
     print_cells(*("---" for _ in headings))
     with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
-        bench = Bench(Probes(kubecompat, Path(scratch)), options.runs, options.chart, hooks=not options.no_images)
+        bench = Bench(Probes(kubecompat, Path(scratch)), options.runs, options.chart, can_pull=not options.no_images)
         worst = max(print_row(bench, name) for name in options.rows)
     print("".join(f"\n- {note}" for note in bench.probes.notes))
     return worst

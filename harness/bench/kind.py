@@ -4,7 +4,7 @@ import re
 import secrets
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,18 @@ from tool import ROOT, Tool
 SELF_BUILT = "kubecompat/node"
 NETWORK = "kubecompat"
 PUBLISHED = ROOT / "harness/src/cluster/kind/image.rs"
+
+# Runs in a node, and gives containerd an image that only succeeds under each name in its arguments.
+STAND_IN = r"""
+cd "$(mktemp -d)"
+tar -chf layer.tar /bin/true $(ldd /bin/true | grep -o '/[^ ]*')
+printf '{ "architecture": "%s", "os": "linux", "config": { "Entrypoint": ["/bin/true"] },
+  "rootfs": { "type": "layers", "diff_ids": ["sha256:%s"] } }' \
+  "$(dpkg --print-architecture)" "$(sha256sum layer.tar | cut -d' ' -f1)" >config.json
+echo '[{ "Config": "config.json", "RepoTags": ["example.com/stand-in:1"], "Layers": ["layer.tar"] }]' >manifest.json
+tar -c config.json manifest.json layer.tar | ctr --namespace k8s.io images import -
+ctr --namespace k8s.io images tag example.com/stand-in:1 "$@"
+"""
 
 
 @dataclass(frozen=True)
@@ -25,8 +37,8 @@ class Kind:
     def is_self_built(self) -> bool:
         return self.image.startswith(SELF_BUILT)
 
-    def measure(self, work: Iterable[Argv] = ()) -> Sample:
-        """Creates a ready cluster, runs the commands against it, and deletes it."""
+    def measure(self, work: Iterable[Argv] = (), stand_ins: Collection[str] = ()) -> Sample:
+        """Creates a ready cluster, runs the commands against it, and deletes it. Adding the images is not timed."""
         name = f"bench-{secrets.token_hex(5)}"
         with tempfile.TemporaryDirectory(prefix="bench-kind-") as folder:
             env = environment() | {
@@ -42,6 +54,11 @@ class Kind:
                 # kind only warns of this.
                 if "Timed out waiting for Ready" in run(create, env=env).stderr:
                     raise Failure(f"the kind cluster of {self.image} did not become ready")
+                if stand_ins:
+                    # The runtime looks an image with a digest up without its tag.
+                    names = {re.sub(r":[^/@]+@", "@", image) for image in stand_ins}
+                    script: Argv = ["docker", "exec", f"{name}-control-plane", "bash", "-ec", STAND_IN, "bash", *names]
+                    start += run(script).sample.seconds
                 for command in work:
                     run(command, env=env)
             finally:

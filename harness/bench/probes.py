@@ -45,10 +45,10 @@ class Probes:
 
         return self._once(f"kubectl apply on kind {k8s}", set_up)
 
-    def helm_on_kind(self, k8s: str, chart: Path, hooks: bool) -> Probe:
+    def helm_on_kind(self, k8s: str, chart: Path, hooks: bool, can_pull: bool) -> Probe:
         def set_up() -> Take:
             cluster, programs = self._kind(k8s), self.tool.programs(k8s)
-            if hooks and cluster.is_self_built:
+            if hooks and can_pull and cluster.is_self_built:
                 raise Failure("a self-built node cannot pull the images of the chart's hooks: pass --no-images")
             found = variants.find(chart, k8s, programs)
             self._note(f"The gate's baseline installs {len(found.flags)} variants with Helm 3, and waits for no pod.")
@@ -57,11 +57,13 @@ class Probes:
                     f"It leaves out {len(found.refused)} that do not render or that an empty cluster refuses, which "
                     f"favours it: {', '.join(f'`{name}`' for name in found.refused)}."
                 )
-            if not hooks:
-                self._note("It runs with `--no-hooks`, since the hooks' images cannot be pulled. That favours it.")
-            return lambda: cluster.measure(variants.life_cycles(programs["helm"] / "helm", chart, found, hooks))
+            stand_ins = found.hook_images if hooks and not can_pull else set()
+            if stand_ins:
+                self._note("Its hooks run an image that ends at once, since theirs cannot be pulled. That favours it.")
+            helm = programs["helm"] / "helm"
+            return lambda: cluster.measure(variants.life_cycles(helm, chart, found, hooks), stand_ins)
 
-        return self._once(f"Helm on kind {k8s}", set_up)
+        return self._once(f"Helm on kind {k8s}{'' if hooks else ' with --no-hooks'}", set_up)
 
     def small_scenarios(self, k8s: str, count: int) -> Probe:
         name = f"{count} small scenario{'s' * (count > 1)} on {k8s}"

@@ -32,7 +32,7 @@ class Bench:
     probes: Probes
     runs: int
     chart: Path | None
-    hooks: bool
+    can_pull: bool
 
 
 def against_bare(bench: Bench, k8s: str, count: int, limit: float) -> list[Line]:
@@ -56,10 +56,10 @@ def matrix(bench: Bench) -> list[Line]:
     ]
 
 
-def gate(bench: Bench) -> list[Line]:
+def gate(bench: Bench, hooks: bool) -> list[Line]:
     if bench.chart is None:
         raise NotRun("it needs `--chart PATH`, a copy of the ingress-nginx chart")
-    baseline = bench.probes.helm_on_kind(NEW, bench.chart, bench.hooks)
+    baseline = bench.probes.helm_on_kind(NEW, bench.chart, hooks, bench.can_pull)
     return [_faster(bench, bench.probes.gate(NEW, bench.chart), baseline, 4)]
 
 
@@ -85,7 +85,8 @@ ROWS: dict[str, Callable[[Bench], list[Line]]] = {
     f"thirty-{OLD}": partial(against_bare, k8s=OLD, count=30, limit=2),
     f"thirty-{NEW}": partial(against_bare, k8s=NEW, count=30, limit=2),
     "matrix": matrix,
-    "gate": gate,
+    "gate-hooks": partial(gate, hooks=True),
+    "gate-no-hooks": partial(gate, hooks=False),
     "watch": watch,
     "objects": partial(ten_times, sized=Probes.objects, usual_size=30),
     "scenarios": partial(ten_times, sized=Probes.small_scenarios, usual_size=30),

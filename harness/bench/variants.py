@@ -1,6 +1,7 @@
 """Finds the sets of values that the gate's baseline installs, without asking the tool that it is held against."""
 
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -21,6 +22,7 @@ class Variants:
 
     flags: dict[str, list[str]] = field(default_factory=dict)
     refused: list[str] = field(default_factory=list)
+    hook_images: set[str] = field(default_factory=set)
 
 
 def find(chart: Path, k8s: str, programs: Mapping[str, Path]) -> Variants:
@@ -46,6 +48,8 @@ def find(chart: Path, k8s: str, programs: Mapping[str, Path]) -> Variants:
                 rendered.write_text(render)
                 run([kubectl, "create", "--dry-run=server", "--filename", rendered], env=env)
                 found.flags[name] = flags
+                hooks = "".join(document for document in render.split("\n---") if "helm.sh/hook" in document)
+                found.hook_images.update(re.findall(r"""^[ -]*image: *["']?([^\s"']+)""", hooks, re.MULTILINE))
             except Failure:
                 if name == "defaults":
                     raise
