@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::barrier;
+use crate::api::CRDS_PATH;
 use crate::cluster::Cluster;
 use crate::model::error::Result;
 use crate::model::object::Json;
@@ -22,7 +23,7 @@ pub struct Definitions {
 
 impl Definitions {
     pub async fn teach_controllers(&mut self, cluster: &Cluster, namespace: &str) -> Result<()> {
-        let mut new = cluster.api.list("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").await?;
+        let mut new = cluster.api.list(CRDS_PATH).await?;
         let identity = |definition: &Value| {
             format!("{}/{}", definition.text("/metadata/uid"), definition["metadata"]["generation"])
         };

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::api::{Api, PatchType, Request, Resource};
+use crate::api::{Api, CRDS_PATH, PatchType, Request, Resource};
 use crate::cluster::Cluster;
 use crate::host::wait::Wait;
 use crate::model::error::Result;
 use crate::model::object::Json;
+use crate::model::rendered::CRD;
 use crate::model::version::Minor;
 
 const LIMIT: Duration = Duration::from_secs(20);
@@ -20,18 +21,20 @@ pub async fn after_write(cluster: &Cluster, resource: &Resource, stored: &Value)
     let path = resource.path(stored.namespace(), stored.name());
     let wait = Wait::up_to(LIMIT);
     while !is_at_rest(cluster, resource, &path).await? && wait.again().await {}
-    if resource.kind == "CustomResourceDefinition" && cluster.is_ours() {
-        age(&cluster.api, &path).await?;
+    if resource.kind == CRD
+        && cluster.is_ours()
+        && let Some(definition) = cluster.api.find(&path).await?
+    {
+        age(&cluster.api, &definition).await?;
     }
     Ok(())
 }
 
 /// For the CRDs that Helm takes from a chart's `crds/`, which no release lists.
 pub async fn age_definitions(cluster: &Cluster) -> Result<()> {
-    const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
-    let definitions = if cluster.is_ours() { cluster.api.list(DEFINITIONS).await? } else { Vec::new() };
+    let definitions = if cluster.is_ours() { cluster.api.list(CRDS_PATH).await? } else { Vec::new() };
     for young in definitions.iter().filter(|found| found.text("/status/conditions/0/lastTransitionTime") != LONG_AGO) {
-        age(&cluster.api, &format!("{DEFINITIONS}/{}", young.name())).await?;
+        age(&cluster.api, young).await?;
     }
     Ok(())
 }
@@ -44,7 +47,7 @@ async fn is_at_rest(cluster: &Cluster, resource: &Resource, path: &str) -> Resul
         ("", "ResourceQuota") => {
             Ok(api.find(path).await?.is_none_or(|quota| quota["spec"]["hard"] == quota["status"]["hard"]))
         }
-        ("apiextensions.k8s.io", "CustomResourceDefinition") => is_served(api, path).await,
+        ("apiextensions.k8s.io", CRD) => is_served(api, path).await,
         _ => Ok(true),
     }
 }
@@ -92,10 +95,10 @@ async fn is_served(api: &Api, path: &str) -> Result<bool> {
 }
 
 /// The server holds back each create for two seconds while a CRD is young, for the sake of its peers. Ours has none.
-async fn age(api: &Api, path: &str) -> Result<()> {
-    let definition = api.find(path).await?.unwrap_or_default();
+async fn age(api: &Api, definition: &Value) -> Result<()> {
     let mut conditions = definition.items("/status/conditions").to_vec();
     conditions.iter_mut().for_each(|condition| condition.set(&["lastTransitionTime"], LONG_AGO));
     let patch = json!({ "metadata": { "resourceVersion": definition["metadata"]["resourceVersion"] }, "status": { "conditions": conditions } });
-    api.send(Request::patch(format!("{path}/status"), PatchType::Merge, &patch).into_probe()).await.map(drop)
+    let status = format!("{CRDS_PATH}/{}/status", definition.name());
+    api.send(Request::patch(status, PatchType::Merge, &patch).into_probe()).await.map(drop)
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Session, barrier};
-use crate::api::{Api, Request, segment};
+use crate::api::{Api, CRDS_PATH, Request, segment};
 use crate::cluster::Cluster;
 use crate::host::wait::Wait;
 use crate::model::Locked;
@@ -26,7 +26,7 @@ const CALLERS: [&str; 4] = [
     "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
     "/apis/apiregistration.k8s.io/v1/apiservices",
-    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+    CRDS_PATH,
 ];
 /// Not Helm's, so that a true conflict over `caBundle` shows.
 const FIELD_MANAGER: &str = "kubecompat-stand-in";

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::api::CRDS_PATH;
 use crate::engine::Session;
 use crate::engine::inventory::{self, Inventory};
 use crate::engine::metrics::Metrics;
@@ -48,7 +49,7 @@ impl Session<'_> {
     /// What holds users' data and came after the checkpoint: CRDs, their objects, and claims.
     pub async fn data_since(&self, checkpoint: &Checkpoint) -> Result<Vec<Value>> {
         let Some(inventory) = &checkpoint.inventory else { return Ok(Vec::new()) };
-        let definitions = self.api().list("/apis/apiextensions.k8s.io/v1/customresourcedefinitions").await?;
+        let definitions = self.api().list(CRDS_PATH).await?;
         let is_real = |definition: &&Value| definition["metadata"]["labels"].get(super::objects::STAND_IN).is_none();
         let names: Vec<&str> = definitions.iter().filter(is_real).map(Json::name).collect();
         let mut resources = inventory::removable_resources(self.api()).await?;
