@@ -11,15 +11,14 @@ pub mod wait;
 
 use ring::rand::{SecureRandom, SystemRandom};
 
-/// Unguessable hexadecimal digits, two for each of up to 32 bytes.
+/// Unguessable hexadecimal digits, two for each byte.
 pub fn random_hex(bytes: usize) -> String {
-    hex(&random_bytes::<32>()[..bytes])
+    hex(&random(vec![0; bytes]))
 }
 
-fn random_bytes<const N: usize>() -> [u8; N] {
-    let mut random = [0; N];
-    SystemRandom::new().fill(&mut random).expect("the system gives random numbers");
-    random
+fn random<Bytes: AsMut<[u8]>>(mut buffer: Bytes) -> Bytes {
+    SystemRandom::new().fill(buffer.as_mut()).expect("the system gives random numbers");
+    buffer
 }
 
 pub fn hex(bytes: &[u8]) -> String {

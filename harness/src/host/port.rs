@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use tokio::net::TcpSocket;
 
-use super::random_bytes;
+use super::random;
 use crate::model::error::{Context, Result};
 
 /// Linux starts choosing at 32768, and Kubernetes' node ports start at 30000.
@@ -22,7 +22,7 @@ pub struct Port {
 
 impl Port {
     pub fn reserve() -> Result<Self> {
-        let first = RANGE.start + u16::from_ne_bytes(random_bytes()) % (RANGE.end - RANGE.start);
+        let first = RANGE.start + u16::from_ne_bytes(random([0; 2])) % (RANGE.end - RANGE.start);
         let mut numbers = (first..RANGE.end).chain(RANGE.start..first);
         numbers
             .find_map(|number| Self::take(number).ok())

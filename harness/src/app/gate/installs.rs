@@ -1,7 +1,5 @@
 //! Decides which life cycles a variant gets: under which Helms, and whether with its hooks.
 
-use std::collections::HashSet;
-
 use super::bench::{Bench, only_under};
 use super::cycle::Cycle;
 use super::room::follows_from;
@@ -80,8 +78,7 @@ impl Bench<'_> {
     }
 
     pub async fn life_cycle(&self, helm: &HelmProgram, tried: &Tried) -> Result<Vec<Fault>> {
-        let sound_hooks = self.memory.locked().sound_hooks.clone();
-        let install = self.plan_install(helm, tried, &sound_hooks);
+        let install = self.plan_install(helm, tried, |hooks| self.memory.locked().sound_hooks.contains(hooks));
         let done = helm.provider.eq(&self.job.provider).then(|| self.memory.locked().done_ahead.remove(&install.key()));
         let outcome = match done.flatten() {
             Some(outcome) => outcome?,
@@ -91,14 +88,19 @@ impl Bench<'_> {
         Ok(outcome.faults)
     }
 
-    pub fn plan_install<'t>(&self, helm: &HelmProgram, tried: &'t Tried, sound: &HashSet<HookSet>) -> Install<'t> {
+    pub fn plan_install<'t>(
+        &self,
+        helm: &HelmProgram,
+        tried: &'t Tried,
+        are_sound: impl Fn(&HookSet) -> bool,
+    ) -> Install<'t> {
         let mut own = self.accepted(&tried.render, helm);
         own.retain(|rendered| rendered.is_hook() && !rendered.is_test());
         let hooks = HookSet { helm: helm.wanted, digests: self.noise().digests(&own) };
         let leave_nothing =
             own.iter().all(|hook| hook.annotation("helm.sh/hook-delete-policy").contains("hook-succeeded"));
         let may_have_any = !own.is_empty() || self.target.has_previous();
-        Install { tried, spares_hooks: may_have_any && leave_nothing && sound.contains(&hooks), hooks }
+        Install { tried, spares_hooks: may_have_any && leave_nothing && are_sound(&hooks), hooks }
     }
 
     pub async fn go_through(&self, helm: &HelmProgram, install: &Install<'_>) -> Result<Outcome> {

@@ -77,7 +77,7 @@ impl Bench<'_> {
         let (mut planned, mut sound_hooks) = (Vec::new(), HashSet::new());
         for tried in installs {
             for helm in self.helms.iter().rev().filter(|helm| self.is_always_installed(helm, tried)) {
-                let install = self.plan_install(helm, tried, &sound_hooks);
+                let install = self.plan_install(helm, tried, |hooks| sound_hooks.contains(hooks));
                 sound_hooks.insert(install.hooks.clone());
                 planned.push(install);
             }
