@@ -66,7 +66,8 @@ impl<'a> Writer<'a> {
     /// The object as it is now, where it can be read.
     pub async fn current(&self, path: &str) -> Result<Option<Value>> {
         let response = self.session.api().send(Request::get(path)).await?;
-        // An object that may not be read would pass for a new one, and be removed as ours in the end.
+        // An object that may not be read would pass for a new one, and be removed as ours in the end. On our own
+        // cluster that does no harm, and where a conversion webhook fails the read, the write's refusal is the result.
         let is_known = response.is_success() || response.code == 404;
         if response.code == 403 || (!is_known && !self.session.cluster().is_ours()) {
             return Err(Error::environment(format!("cannot read {path}")).evidence(response.message()));
