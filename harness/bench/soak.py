@@ -18,21 +18,27 @@ import hardware
 import tool
 from commands import DEADLINE, Argv, Failure, clean_up_on_signals, started
 
-AT_ONCE = 4
 # It ends with its parent, even one that was killed.
 SPIN = f"import os\nwhile os.getppid() == {os.getpid()}: sum(range(100_000))"
+
+
+def zero_or_more(text: str) -> int:
+    if int(text) < 0:
+        raise argparse.ArgumentTypeError("cannot be negative")
+    return int(text)
 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     tool.add_binary_option(parser)
-    parser.add_argument("--runs", type=tool.positive, default=20, metavar="N", help="runs in a row (default: 20)")
-    parser.add_argument("--busy", type=int, default=5, metavar="N", help="the last N have busy cores (default: 5)")
+    parser.add_argument("--runs", type=zero_or_more, default=20, metavar="N", help="runs in a row (default: 20)")
+    parser.add_argument("--busy", type=zero_or_more, default=5, metavar="N", help="the last N are busy (default: 5)")
+    parser.add_argument("--at-once", type=zero_or_more, default=4, metavar="N", help="then N runs at once (default: 4)")
     parser.add_argument("--k8s", metavar="VERSIONS", help="only these versions")
     parser.add_argument("filters", nargs="*", metavar="FILTER", help="only the scenarios whose names contain one")
     options = parser.parse_intermixed_args()
-    if options.busy < 0:
-        parser.error("--busy cannot be negative")
+    if not options.runs and not options.at_once:
+        parser.error("--runs 0 and --at-once 0 leave nothing to run")
     return options
 
 
@@ -88,7 +94,8 @@ def main() -> None:
     print(hardware.describe())
     for run in range(1, options.runs + 1):
         stage(f"run {run} of {options.runs}", 1, is_busy=run > options.runs - options.busy)
-    stage(f"{AT_ONCE} runs at once", AT_ONCE, is_busy=False)
+    if options.at_once:
+        stage(f"{options.at_once} runs at once", options.at_once, is_busy=False)
 
 
 if __name__ == "__main__":
