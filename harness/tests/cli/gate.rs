@@ -21,7 +21,7 @@ spec:
 ";
 pub const OLD_BUDGET: &str =
     "apiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata: { name: web }\nspec: { minAvailable: 1 }\n";
-const WIDGETS: &str = "apiVersion: apiextensions.k8s.io/v1
+pub const WIDGETS: &str = "apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: { name: widgets.example.com }
 spec:
@@ -131,6 +131,24 @@ spec: { template: { spec: { restartPolicy: Never, containers: [{ name: hook, ima
     assert_eq!((running.wait(), project.read("stdout")), (Some(1), alone.stdout));
     assert_has(&project.read("stderr"), &["going on without a spare 1.34 cluster: kube-apiserver was ended"]);
     project.assert_nothing_is_left();
+}
+
+#[test]
+fn what_an_install_leaves_does_not_hide_which_switch_is_at_fault() {
+    let project = Project::new();
+    let kept = r#"{{- if and .Release.IsInstall (lookup "v1" "ConfigMap" .Release.Namespace "kept") }}
+{{- fail "remove the earlier release's data first" }}
+{{- end }}
+apiVersion: v1
+kind: ConfigMap
+metadata: { name: kept, annotations: { helm.sh/resource-policy: keep } }
+data: { a: "{{ .Values.a }}", b: "{{ .Values.b }}", c: "{{ .Values.c }}" }"#;
+    let pods = DEPLOYMENT.replace("app: web", "app: web{{ if .Values.versioned }}{{ .Chart.Version }}{{ end }}");
+    let values = "{ a: false, b: false, c: false, versioned: false }";
+    chart(&project, "app", &[("values.yaml", values), ("templates/kept.yaml", kept), ("templates/pods.yaml", &pods)]);
+    let (ran, report) = project.report(1, &["gate", "app", "--helm", "3"]);
+    assert_eq!(found(&report), ["error next-upgrade-fails Deployment/web"]);
+    assert_has(&ran.stdout, &["values: versioned\n"]);
 }
 
 #[test]

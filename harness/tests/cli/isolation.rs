@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 
+use crate::gate::WIDGETS;
 use crate::steps::project_from;
 use crate::support::{K8S, Project, assert_has, eventually};
 
@@ -22,6 +23,24 @@ fn a_sweep_does_not_trust_an_audit_log_that_the_user_has_made_lag() {
     let role = "{ apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: { name: left } }";
     let steps = format!("steps:\n- absent: {role}\n  timeout: 1s\n- apply: {role}\n");
     ["a", "b"].iter().for_each(|name| project.scenario(name, &steps));
+    let ran = project.run(0, &["--update"]);
+    assert_eq!(ran.stderr.matches("starting Kubernetes").count(), 1, "{}", ran.stderr);
+}
+
+#[test]
+fn a_sweep_removes_objects_that_return_with_their_crd_though_nobody_wrote_them() {
+    let project = Project::new();
+    let define = "steps:\n- apply: widgets.yaml\n";
+    let widget =
+        "{ apiVersion: example.com/v1, kind: Widget, metadata: { name: stuck, finalizers: [example.com/stay] } }";
+    // A CRD that is forced out leaves its objects in etcd, where no sweep can see them until it is back.
+    let orphan = r#"kubectl delete crd widgets.example.com --wait=false && kubectl patch crd widgets.example.com -p '{"metadata":{"finalizers":null}}' --type=merge"#;
+    project.scenario("a-orphans", &format!("{define}- apply: {widget}\n- run: |\n    {orphan}\n"));
+    project.scenario("b-brings-back", &format!("{define}- assert: {widget}\n"));
+    project.scenario("c-is-clean", &format!("{define}- absent: {widget}\n"));
+    for name in project.list("scenarios") {
+        project.write(&format!("scenarios/{name}/widgets.yaml"), WIDGETS.replace("Namespaced", "Cluster"));
+    }
     let ran = project.run(0, &["--update"]);
     assert_eq!(ran.stderr.matches("starting Kubernetes").count(), 1, "{}", ran.stderr);
 }
