@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use crate::gate::{DEPLOYMENT, chart};
+use crate::charts::{DEPLOYMENT, chart};
 use crate::support::{CONFIG_MAP, Project, assert_has, eventually, result};
 
 const ROLES: &str = "steps:

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
-use crate::gate::{DEPLOYMENT, chart};
+use crate::charts::{DEPLOYMENT, chart};
 use crate::support::{BINARY, K8S, Project, Ran, assert_has};
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::gate::WIDGETS;
+use crate::charts::WIDGETS;
 use crate::steps::project_from;
 use crate::support::{K8S, Project, assert_has, eventually};
 

@@ -2,8 +2,8 @@
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::charts::{DEPLOYMENT, chart, found};
 use crate::docker::{build_webhook_image, containers, with_nodes, with_own_cache};
-use crate::gate::{DEPLOYMENT, chart, found};
 use crate::steps::project_from;
 use crate::support::{CONFIG_MAP, Project, assert_has, eventually, result};
 

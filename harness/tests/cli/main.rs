@@ -2,10 +2,12 @@
 
 mod bad_input;
 mod cases;
+mod charts;
 mod docker;
 mod downloads;
 mod existing;
 mod gate;
+mod gate_workloads;
 mod helm;
 mod install;
 mod isolation;

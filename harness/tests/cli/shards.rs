@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::gate::{OLD_BUDGET, chart, found};
+use crate::charts::{OLD_BUDGET, chart, found};
 use crate::support::{CONFIG_MAP, Project, Ran, assert_has};
 
 fn run_shards(project: &Project, count: usize, arguments: &[&str]) {

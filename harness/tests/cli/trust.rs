@@ -4,7 +4,7 @@ use std::os::unix::process::CommandExt;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::gate::{DEPLOYMENT, chart};
+use crate::charts::{DEPLOYMENT, chart};
 use crate::support::{BINARY, CONFIG_MAP, Project, Ran, assert_has, eventually};
 
 /// Its pod is always restarted, so Helm waits for it to the end of its time.

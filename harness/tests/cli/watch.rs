@@ -2,7 +2,7 @@
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::gate::{DEPLOYMENT, OLD_BUDGET, chart};
+use crate::charts::{DEPLOYMENT, OLD_BUDGET, chart};
 use crate::support::{CONFIG_MAP, Project, assert_has, eventually};
 
 /// The output so far, once this many rounds are over.
