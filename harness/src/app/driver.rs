@@ -76,9 +76,7 @@ impl Driver<'_> {
                 self.pool.retire(spec).await;
             }
         };
-        stream::iter(by_cluster(&plan.jobs, |job| &job.spec))
-            .for_each_concurrent(self.execution.clusters_at_once(), run_group)
-            .await;
+        self.pool.work_through(by_cluster(&plan.jobs, |job| &job.spec), run_group).await;
     }
 
     pub async fn run_job(&self, job: &Job) -> JobResult {

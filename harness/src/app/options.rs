@@ -162,6 +162,11 @@ impl Execution {
         self.jobs.map_or_else(if self.watch { clusters_that_fit } else { default_clusters_at_once }, usize::from)
     }
 
+    /// None where this run does not make way for others: the user chose its size, or waits for its warm clusters.
+    pub fn clusters_of_all_runs(&self) -> Option<usize> {
+        (self.jobs.is_none() && !self.watch).then(default_clusters_at_once)
+    }
+
     pub fn skip(&self, result: &mut JobResult, reason: &str) {
         (result.outcome, result.reason) = if self.fail_on_skip {
             (Outcome::Failed, Some(format!("skipped under --fail-on-skip: {reason}")))

@@ -9,6 +9,7 @@ use super::options::{Clusters, Execution};
 use super::output;
 use crate::cluster::leftovers;
 use crate::engine::Pool;
+use crate::host::seats::Seats;
 use crate::input::project::real;
 use crate::model::Locked;
 use crate::model::error::Result;
@@ -101,7 +102,8 @@ pub async fn new_pool(clusters: &Clusters, execution: &Execution, events: &Event
     if let Err(error) = leftovers::sweep(programs.cache(), false).await {
         events.note(format!("what an earlier run left is still there: {error}"));
     }
-    Ok(Pool::new(programs, execution.clusters_at_once(), events.clone()))
+    let seats = Seats::new(programs.cache().folder().join("seats"), execution.clusters_of_all_runs());
+    Ok(Pool::new(programs, execution.clusters_at_once(), seats, events.clone()))
 }
 
 type Stamps = BTreeMap<PathBuf, (Option<SystemTime>, u64)>;

@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use futures_util::future::join_all;
+use futures_util::{FutureExt, StreamExt, stream};
 use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, OwnedSemaphorePermit, RwLock, Semaphore};
 
 use super::access::Access;
@@ -15,6 +15,7 @@ use super::sweep::sweep;
 use super::{nodes, settle};
 use crate::cluster::Cluster;
 use crate::host::command::quote;
+use crate::host::seats::Seats;
 use crate::host::{machine, random_hex};
 use crate::model::Locked;
 use crate::model::error::Result;
@@ -24,6 +25,7 @@ use crate::programs::Programs;
 
 pub struct Pool {
     pub programs: Programs,
+    pub seats: Seats,
     events: Events,
     /// One for each cluster that may run at once.
     slots: Arc<Semaphore>,
@@ -97,9 +99,20 @@ enum Turn {
 }
 
 impl Pool {
-    pub fn new(programs: Programs, clusters_at_once: usize, events: Events) -> Self {
+    pub fn new(programs: Programs, clusters_at_once: usize, seats: Seats, events: Events) -> Self {
         let slots = Arc::new(Semaphore::new(clusters_at_once));
-        Self { programs, events, slots, clusters_at_once, sites: Mutex::default() }
+        Self { programs, seats, events, slots, clusters_at_once, sites: Mutex::default() }
+    }
+
+    /// Starts on the groups in their order, each once this run and the machine have room for its cluster.
+    pub async fn work_through<Group>(&self, groups: Vec<Group>, work: impl AsyncFn(Group)) {
+        stream::iter(groups)
+            .then(async |group| (group, self.seats.take().await))
+            .for_each_concurrent(self.clusters_at_once, async |(group, seat)| {
+                work(group).await;
+                drop(seat);
+            })
+            .await;
     }
 
     pub async fn lease(&self, spec: &Spec, access: &Access) -> Result<Lease> {
@@ -167,7 +180,7 @@ impl Pool {
 
     async fn start(&self, spec: &Spec) -> Result<Arc<Occupant>> {
         let _slot = self.free_slot().await;
-        let cores = machine::cores().div_ceil(self.running());
+        let cores = machine::cores().div_ceil(self.running() + self.seats.taken_by_others());
         let cluster = Some(Cluster::start(spec, cores, &self.programs, &self.events).await?);
         Ok(Arc::new(Occupant {
             cluster,

@@ -7,6 +7,7 @@ pub mod guardian;
 pub mod machine;
 pub mod port;
 pub mod scratch;
+pub mod seats;
 pub mod wait;
 
 use ring::rand::{SecureRandom, SystemRandom};

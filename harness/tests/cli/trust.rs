@@ -1,11 +1,12 @@
 //! What must hold when the machine is shared, the disk is full, or Helm does not end.
 
+use std::fs::File;
 use std::os::unix::process::CommandExt;
 
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::charts::{DEPLOYMENT, chart};
-use crate::support::{BINARY, CONFIG_MAP, Project, Ran, assert_has, eventually};
+use crate::support::{BINARY, CONFIG_MAP, K8S, Project, Ran, assert_has, eventually};
 
 /// Its pod is always restarted, so Helm waits for it to the end of its time.
 const ENDLESS_HOOK: &str = "apiVersion: v1
@@ -58,6 +59,25 @@ fn four_runs_at_once_all_pass() {
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| project.run(0, &["--update"])))));
     assert_eq!(project.list("snapshots/one"), ["1.34.snap"]);
     project.assert_nothing_is_left();
+}
+
+#[test]
+fn a_run_makes_way_for_other_runs_unless_it_is_told_its_size() {
+    let mut project = Project::with_scenario(&format!("steps: [apply: {CONFIG_MAP}]"));
+    let [_, server] = ["1.33", K8S].map(|k8s| project.fetched("kubernetes", k8s));
+    // A cache of its own, so that the other tests' runs are not slowed.
+    std::fs::create_dir_all(project.path("cache/seats")).unwrap();
+    std::os::unix::fs::symlink(server.ancestors().nth(3).unwrap(), project.path("cache/programs")).unwrap();
+    project.set_env("KUBECOMPAT_CACHE", project.path("cache"));
+    let seats: Vec<_> =
+        (0..8).map(|seat| File::create(project.path(&format!("cache/seats/{seat}"))).unwrap()).collect();
+    seats.iter().for_each(|seat| seat.lock().unwrap());
+    let starts_before_a_result = |size: &[&str]| {
+        let ran = project.run(0, &[&["--update", "--k8s", "1.33,1.34"], size].concat());
+        ran.stderr.split_once(" one on ").unwrap().0.matches("starting Kubernetes").count()
+    };
+    assert_eq!(starts_before_a_result(&[]), 1);
+    assert_eq!(starts_before_a_result(&["-j", "2"]), 2);
 }
 
 #[test]

@@ -22,8 +22,6 @@ mod variants;
 use std::path::Path;
 use std::time::Instant;
 
-use futures_util::{StreamExt, stream};
-
 use self::ledger::Ledger;
 use self::target::Target;
 use super::driver::{by_cluster, fail_to_find_out};
@@ -64,9 +62,7 @@ impl Gate<'_> {
                 self.pool.retire(&jobs[0].spec).await;
             }
         };
-        stream::iter(by_cluster(jobs, |job| &job.spec))
-            .for_each_concurrent(self.execution.clusters_at_once(), run_group)
-            .await;
+        self.pool.work_through(by_cluster(jobs, |job| &job.spec), run_group).await;
     }
 
     async fn run_job(&self, job: &GateJob) -> Vec<JobResult> {

@@ -93,6 +93,7 @@ impl Bench<'_> {
 
     /// A spare that is not up before the work runs out is given up.
     async fn with_spare(&self, gate: &Gate<'_>, number: usize, queue: &Queue<'_>, all: &[&Tried]) -> Result<()> {
+        let Some(_seat) = queue.emptied.run_until_cancelled(gate.pool.seats.take()).await else { return Ok(()) };
         let access = super::whole_cluster();
         let lease = gate.pool.lease_spare(&self.job.spec, number, &access);
         let Some(lease) = queue.emptied.run_until_cancelled(lease).await.transpose()? else { return Ok(()) };
