@@ -9,6 +9,7 @@ mod inventory;
 mod journal;
 mod metrics;
 mod nodes;
+mod orphans;
 mod pool;
 pub mod probes;
 mod served;

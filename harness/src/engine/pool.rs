@@ -12,8 +12,9 @@ use super::access::Access;
 use super::inventory::Inventory;
 use super::metrics::Metrics;
 use super::sweep::sweep;
-use super::{nodes, settle};
+use super::{nodes, orphans, settle};
 use crate::cluster::Cluster;
+use crate::cluster::audit::Feed;
 use crate::host::command::quote;
 use crate::host::seats::Seats;
 use crate::host::{machine, random_hex};
@@ -58,6 +59,7 @@ struct Occupant {
 struct Marks {
     namespaces: BTreeSet<String>,
     cluster_wide: bool,
+    audit: Option<Feed>,
     /// No sweep can undo an upgrade.
     spoilt: bool,
     /// The failed jobs that it is to be left up for.
@@ -258,8 +260,10 @@ impl Occupant {
             return Ok(());
         }
         nodes::wait_until_ready(self.cluster()).await?;
-        let Marks { namespaces, cluster_wide, with_metrics, .. } = std::mem::take(&mut *self.marks.locked());
-        self.marks.locked().cluster_wide = true;
+        let unswept = Marks { cluster_wide: true, audit: self.cluster().audit_feed(), ..Marks::default() };
+        let Marks { namespaces, cluster_wide, audit, with_metrics, .. } =
+            std::mem::replace(&mut *self.marks.locked(), unswept);
+        audit.map(orphans::rule_out).transpose()?;
         let baseline = self.baseline.get_or_try_init(|| Inventory::baseline(self.cluster(), &namespaces)).await?;
         let wants_metrics = access.is_exclusive() && access.has_metrics();
         let mut with_metrics = with_metrics.filter(|_| wants_metrics);

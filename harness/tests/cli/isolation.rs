@@ -28,21 +28,25 @@ fn a_sweep_does_not_trust_an_audit_log_that_the_user_has_made_lag() {
 }
 
 #[test]
-fn a_sweep_removes_objects_that_return_with_their_crd_though_nobody_wrote_them() {
+fn the_objects_of_a_crd_that_was_forced_out_never_reach_the_next_job() {
     let project = Project::new();
-    let define = "steps:\n- apply: widgets.yaml\n";
     let widget =
         "{ apiVersion: example.com/v1, kind: Widget, metadata: { name: stuck, finalizers: [example.com/stay] } }";
-    // A CRD that is forced out leaves its objects in etcd, where no sweep can see them until it is back.
-    let orphan = r#"kubectl delete crd widgets.example.com --wait=false && kubectl patch crd widgets.example.com -p '{"metadata":{"finalizers":null}}' --type=merge"#;
-    project.scenario("a-orphans", &format!("{define}- apply: {widget}\n- run: |\n    {orphan}\n"));
-    project.scenario("b-brings-back", &format!("{define}- assert: {widget}\n"));
-    project.scenario("c-is-clean", &format!("{define}- absent: {widget}\n"));
+    let define = format!("steps:\n- apply: widgets.yaml\n- absent: {widget}\n  timeout: 1s\n");
+    let crd = "crd widgets.example.com";
+    let redefine = format!("- run: kubectl delete {crd}\n- apply: widgets.yaml\n- run: kubectl label {crd} a=b\n");
+    let force = format!(
+        r#"kubectl delete {crd} --wait=false && kubectl patch {crd} -p '{{"metadata":{{"finalizers":null}}}}' --type=merge"#
+    );
+    project.scenario("a-redefines", &format!("{define}{redefine}"));
+    project.scenario("b-forces", &format!("{define}- apply: {widget}\n- run: |\n    {force}\n"));
+    project.scenario("c-is-clean", &define);
     for name in project.list("scenarios") {
         project.write(&format!("scenarios/{name}/widgets.yaml"), WIDGETS.replace("Namespaced", "Cluster"));
     }
     let ran = project.run(0, &["--update"]);
-    assert_eq!(ran.stderr.matches("starting Kubernetes").count(), 1, "{}", ran.stderr);
+    assert_eq!(ran.stderr.matches("starting Kubernetes").count(), 2, "{}", ran.stderr);
+    assert_has(&ran.stderr, &["a job changed the CRD widgets.example.com while it was being deleted"]);
 }
 
 #[test]
