@@ -105,6 +105,7 @@ fn manifests() {
     manifest(&format!("a: {}{}", "[".repeat(200), "]".repeat(200)), &["nested more than"]);
     let bomb: String = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9))).collect();
     manifest(&format!("a0: &a0 x\n{bomb}"), &["aliases of this file expand"]);
+    manifest(&"#".repeat((64 << 20) + 1), &["m.yaml is larger than 64 MiB"]);
 }
 
 #[test]

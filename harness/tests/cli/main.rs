@@ -14,6 +14,7 @@ mod isolation;
 mod kind;
 mod lifetime;
 mod manifests;
+mod saved_files;
 mod serve;
 mod shards;
 mod snapshots;
