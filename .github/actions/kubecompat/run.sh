@@ -4,12 +4,14 @@ set -euo pipefail
 # shellcheck source=/dev/null
 . "$GITHUB_ACTION_PATH/common.sh"
 
-# xargs reads quotes as a shell does, and expands nothing.
+# xargs reads quotes as a shell does, and expands nothing. Given no words, GNU's runs printf and that of macOS does not,
+# so a first word holds the command's place.
 words=$(mktemp "$RUNNER_TEMP/kubecompat-args.XXXXXX")
 trap 'rm -f "$words"' EXIT
-xargs printf '%s\0' "$INPUT_COMMAND" <<<"$INPUT_ARGS" >"$words" || fail "args has a quote that is not closed on its line"
+xargs printf '%s\0' <<<"command $INPUT_ARGS" >"$words" || fail "args has a quote that is not closed on its line"
 command=(kubecompat)
 while IFS= read -r -d '' word; do command+=("$word"); done <"$words"
+command[1]=$INPUT_COMMAND
 
 case $INPUT_ANNOTATE in
   true) ;;

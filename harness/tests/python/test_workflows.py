@@ -359,6 +359,17 @@ def test_arguments_are_split_and_never_expanded(new_runner, tmp_path):
     assert runner.action(install="path")[0] and runner.log.endswith("[gate]")
 
 
+@pytest.mark.parametrize("flags", ["", "-r"], ids=["GNU", "macOS"])
+@pytest.mark.parametrize(("args", "words"), [("", ""), (" \n", ""), ("-j2 '' 'a b'", "[-j2][][a b]")])
+def test_the_command_is_run_with_either_xargs(new_runner, tmp_path, flags, args, words):
+    """That of macOS runs nothing when its input has no words, as GNU's does with -r."""
+    xargs = f'#!/bin/sh\nexec "{shutil.which("xargs")}" {flags} "$@"\n'
+    write(tmp_path / "tools", {"xargs": xargs, "kubecompat": "#!/bin/sh\nprintf '[%s]' \"$@\"\n"}, 0o755)
+    runner = new_runner()
+    assert runner.action(install="path", args=args)[0], runner.log
+    assert runner.log.splitlines()[-1] == "[gate]" + words
+
+
 def test_the_cache_key_follows_what_chooses_the_programs(new_runner, tmp_path):
     def key(versions, args):
         write(tmp_path, {"matrix.toml": f'k8s = ["{versions}"]\n', "below/file": ""})
