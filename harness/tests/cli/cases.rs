@@ -1,56 +1,137 @@
 //! The gate on charts with known verdicts. Each folder of `tests/cases` says in its `case.toml` what must be found.
+//!
+//! Cases with the same flags are gated in one command, since a cluster's start costs more than a small chart.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::support::{Project, Ran};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/harness/tests/cases");
 
-fn holds(name: &str) {
-    let (project, folder) = (Project::new(), Path::new(FOLDER).join(name.replace('_', "-")));
-    let case: Value = toml::from_str(&std::fs::read_to_string(folder.join("case.toml")).unwrap()).unwrap();
-    let words = |list: &Value| -> Vec<String> { serde_json::from_value(list.clone()).unwrap_or_default() };
-    let mut command =
-        project.command(&["gate", "--report", &format!("json={}", project.path("report.json").display())]);
-    let ran =
-        Ran::of(command.args(words(&case["args"])).current_dir(folder)).exits(case["exit"].as_i64().unwrap() as i32);
-    let report: Value = serde_json::from_str(&project.read("report.json")).unwrap();
-    let findings = report["findings"].as_array().unwrap();
-    for (rule, versions) in case["findings"].as_object().into_iter().flatten() {
-        let seen: BTreeSet<String> =
-            findings.iter().filter(|found| found["rule"] == *rule).flat_map(|found| words(&found["k8s"])).collect();
-        assert_eq!(seen, words(versions).into_iter().collect(), "{rule}:\n{}", ran.stdout);
-    }
-    for rule in
-        findings.iter().filter(|found| found["severity"] == "error").map(|found| found["rule"].as_str().unwrap())
-    {
-        assert!(
-            !case["findings"][rule].is_null() || words(&case["also"]).iter().any(|also| also == rule),
-            "false alarm:\n{}",
-            ran.stdout
-        );
-    }
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Case {
+    about: String,
+    /// The chart's directory, and then the flags.
+    args: Vec<String>,
+    exit: i32,
+    /// Each rule is found on exactly these versions.
+    #[serde(default)]
+    findings: BTreeMap<String, BTreeSet<String>>,
+    /// Further rules that may give an error.
+    #[serde(default)]
+    also: Vec<String>,
+    /// Rules that must not be found at any severity.
+    #[serde(default)]
+    never: Vec<String>,
+    errors: Option<usize>,
+    /// Texts that the findings must hold, and texts that they must not.
+    #[serde(default)]
+    says: Vec<String>,
+    #[serde(default, rename = "never-says")]
+    never_says: Vec<String>,
 }
 
-macro_rules! cases {
-    ($($name:ident)*) => {
-        $(#[test] fn $name() { holds(stringify!($name)) })*
-
-        #[test]
-        fn every_case_is_listed() {
-            assert_eq!(Path::new(FOLDER).read_dir().unwrap().count(), [$(stringify!($name)),*].len());
+impl Case {
+    fn mismatches(&self, exit: i32, findings: &[&Value]) -> Vec<String> {
+        let mut wrong = Vec::from_iter((exit != self.exit).then(|| format!("exit {exit}, not {}", self.exit)));
+        for (rule, versions) in &self.findings {
+            let of_rule = findings.iter().filter(|found| found["rule"] == *rule);
+            let seen: BTreeSet<String> = of_rule.flat_map(|found| Vec::deserialize(&found["k8s"]).unwrap()).collect();
+            wrong.extend((seen != *versions).then(|| format!("{rule} on {seen:?}, not {versions:?}")));
         }
-    };
+        let errors = findings.iter().filter(|found| found["severity"] == "error").count();
+        wrong.extend(self.errors.filter(|count| *count != errors).map(|count| format!("{errors} errors, not {count}")));
+        for found in findings {
+            let rule = found["rule"].as_str().unwrap().to_owned();
+            let is_expected = self.findings.contains_key(&rule) || self.also.contains(&rule);
+            if self.never.contains(&rule) || (found["severity"] == "error" && !is_expected) {
+                wrong.push(format!("false alarm: {rule}"));
+            }
+        }
+        let text = serde_json::to_string(findings).unwrap();
+        wrong.extend(self.says.iter().filter(|part| !text.contains(*part)).map(|part| format!("no `{part}`")));
+        wrong.extend(self.never_says.iter().filter(|part| text.contains(*part)).map(|part| format!("has `{part}`")));
+        wrong
+    }
 }
 
-cases! {
-    api_too_new certificate_without_names clean_foreign_kinds clean_hooks_and_webhook clean_passed_through_boolean
-    clean_required_value clean_retired_feature clean_workload crd_moved duplicate_env gated_field
-    hook_without_account lost_port metrics_order missing_request offline_capabilities old_metric_shape
-    provider_branch provider_kube_version random_password removed_api_behind_a_switch replicas_fight
-    rollback_stored_version selector_changed stranded_release switch_needs_values v1_field_in_v2
-    version_in_selector webhook_blocks_itself wrong_scale_target
+fn batches() -> BTreeMap<Vec<String>, Vec<(String, Case)>> {
+    let mut batches = BTreeMap::<_, Vec<_>>::new();
+    for entry in Path::new(FOLDER).read_dir().unwrap().map(Result::unwrap) {
+        let case: Case = toml::from_str(&std::fs::read_to_string(entry.path().join("case.toml")).unwrap()).unwrap();
+        batches.entry(case.args[1..].to_vec()).or_default().push((entry.file_name().into_string().unwrap(), case));
+    }
+    batches
+}
+
+/// A case's `chart` becomes `chart/NAME`, and so on for each of its files, so that one `--from` serves them all.
+fn lay_out(project: &Project, name: &str) {
+    let folder = Path::new(FOLDER).join(name);
+    for file in walkdir::WalkDir::new(&folder).into_iter().map(Result::unwrap).filter(|file| file.path().is_file()) {
+        let path = file.path().strip_prefix(&folder).unwrap().to_str().unwrap();
+        let place = path.split_once('/').map_or(path.to_owned(), |(top, rest)| format!("{top}/{name}/{rest}"));
+        project.write(&place, std::fs::read(file.path()).unwrap());
+    }
+}
+
+fn mismatches(flags: &[String], cases: &[(String, Case)]) -> Vec<String> {
+    let project = Project::new();
+    cases.iter().for_each(|(name, _)| lay_out(&project, name));
+    let charts = cases.iter().map(|(name, case)| format!("{}/{name}", case.args[0]));
+    let ran = Ran::of(project.command(&["gate", "--report", "json=report.json"]).args(charts).args(flags));
+    assert!(project.path("report.json").exists(), "{flags:?}: {}", ran.stderr);
+    let report: Value = serde_json::from_str(&project.read("report.json")).unwrap();
+    let list = |value: &'_ Value| value.as_array().unwrap().clone();
+    let (results, findings) = (list(&report["results"]), list(&report["findings"]));
+    let (mut wrong, mut worst) = (Vec::new(), 0);
+    for ((name, case), chart) in cases.iter().zip(list(&report["gate"]["charts"])) {
+        let own: Vec<&Value> = results.iter().filter(|result| result["name"] == chart["name"]).collect();
+        let has = |outcome: &str| own.iter().any(|result| result["outcome"] == outcome);
+        let exit = if has("error") || !(has("passed") || has("failed")) { 3 } else { i32::from(has("failed")) };
+        let found: Vec<&Value> = findings.iter().filter(|found| found["chart"] == chart["name"]).collect();
+        let mismatches = case.mismatches(exit, &found);
+        if !mismatches.is_empty() {
+            let reasons: BTreeSet<_> = own.iter().filter_map(|result| result["reason"].as_str()).collect();
+            wrong.push(format!(
+                "{name}: {}\n{mismatches:?} {reasons:?}\n{:#}",
+                case.about,
+                Value::from_iter(found.into_iter().cloned())
+            ));
+        }
+        worst = worst.max(exit);
+    }
+    assert_eq!((ran.code, list(&report["gate"]["charts"]).len()), (worst, cases.len()), "{}", ran.stdout);
+    wrong
+}
+
+/// The batches are dealt to three tests, so that they run side by side.
+fn hold(part: usize) {
+    let part_of = |flags: &[String]| match flags {
+        [_, k8s] if k8s == "1.34" => 0,
+        _ if flags.contains(&"--from".to_owned()) => 1,
+        _ => 2,
+    };
+    let own: Vec<_> = batches().into_iter().filter(|(flags, _)| part_of(flags) == part).collect();
+    let wrong: Vec<String> = own.iter().flat_map(|(flags, cases)| mismatches(flags, cases)).collect();
+    assert!(!own.is_empty() && wrong.is_empty(), "{}", wrong.join("\n\n"));
+}
+
+#[test]
+fn on_the_newest_version() {
+    hold(0);
+}
+
+#[test]
+fn from_an_earlier_release() {
+    hold(1);
+}
+
+#[test]
+fn with_other_flags() {
+    hold(2);
 }

@@ -160,8 +160,15 @@ impl Project {
 }
 
 impl Ran {
+    /// A command that hangs fails its test, and does not hold up the others for ever.
     pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
+        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let (pid, (sender, ended)) = (rustix::process::Pid::from_child(&child), std::sync::mpsc::channel());
+        std::thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
+        let output = ended.recv_timeout(Duration::from_mins(20)).unwrap_or_else(|_| {
+            let _ = rustix::process::kill_process(pid, rustix::process::Signal::KILL);
+            panic!("{command:?} did not end in twenty minutes")
+        });
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Self { code: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
