@@ -84,7 +84,6 @@ def test_sarif_points_at_templates(project: Path, gate_reports: Path) -> None:
     assert {rule: (level, file) for rule, (level, file, _) in found.items()} == {
         "api-not-served": ("error", "charts/app/templates/budget.yaml"),
         "duplicate-key": ("warning", "charts/app/templates/settings.yaml"),
-        "server-warning": ("warning", "charts/app/templates/waived.yaml"),
         "not-checked": ("note", "charts/app/templates/monitor.yaml"),
     }
     for rule, text in [("api-not-served", "policy/v1beta1"), ("duplicate-key", "colour")]:
@@ -96,10 +95,28 @@ def test_sarif_points_at_a_failed_scenario(run_reports: Path) -> None:
     assert places(run_reports) == {"scenario-failed": ("error", "scenarios/hook/scenario.yaml", 1)}
 
 
-def test_sarif_suppresses_only_what_is_waived(gate_reports: Path) -> None:
-    [waived] = [result for result in sarif(gate_reports)["runs"][0]["results"] if "suppressions" in result]
-    assert waived["ruleId"] == "server-warning"
-    assert waived["suppressions"][0]["justification"] == "older clusters know only this annotation"
+def test_sarif_leaves_out_what_is_waived(gate_reports: Path) -> None:
+    """GitHub ignores `suppressions`, and would open an alert."""
+    [waived] = json.loads((gate_reports / "json").read_bytes())["waived"]
+    assert (waived["rule"], waived["reason"]) == ("server-warning", "older clusters know only this annotation")
+    assert waived["rule"] not in places(gate_reports)
+
+
+def fingerprints(reports: Path) -> list[str]:
+    results = sarif(reports)["runs"][0]["results"]
+    return [result["partialFingerprints"]["primaryLocationLineHash"] for result in results]
+
+
+def test_each_sarif_result_keeps_its_own_fingerprint_when_lines_move(merged_reports: Path, tmp_path: Path) -> None:
+    report = json.loads((merged_reports / "json").read_bytes())
+    for result in report["results"]:
+        for sighting in result.get("gate", {}).get("sightings", []):
+            sighting["line"] = sighting.get("line", 1) + 10
+    (tmp_path / "input").write_text(json.dumps(report))
+    assert kubecompat("merge", "input", *report_flags(tmp_path), cwd=tmp_path).returncode == 1
+    assert places(tmp_path) != places(merged_reports)
+    before = fingerprints(merged_reports)
+    assert sorted(fingerprints(tmp_path)) == sorted(set(before)) == sorted(before)
 
 
 def test_a_merge_of_nothing_fails_in_both(tmp_path: Path, junit_schema: etree.XMLSchema, sarif_schema: dict) -> None:

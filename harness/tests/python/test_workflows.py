@@ -271,6 +271,32 @@ def test_what_init_writes_passes_actionlint(project, request, tmp_path, tag):
     actionlint(tmp_path, GENERATED)
 
 
+@pytest.mark.parametrize("files", [CHART, {}], ids=["charts", "scenarios"])
+def test_init_names_no_repository_that_a_stranger_could_take(tmp_path, files):
+    project, nothing = write(tmp_path / "project", files), tmp_path / "nothing"
+    project.mkdir(exist_ok=True)
+    nothing.mkdir()
+
+    def init(*flags):
+        # With no programs to be had, it writes its files and cannot start a cluster to record the first scenario.
+        env = environment() | {"KUBECOMPAT_CACHE": str(tmp_path / "cache"), "KUBECOMPAT_SOURCE": str(nothing)}
+        command = [binary(), "init", "--k8s", "1.34", *flags]
+        done = subprocess.run(command, cwd=project, env=env, capture_output=True, text=True, check=False)
+        assert done.returncode == 3 and "no source has" in done.stdout, done.stdout + done.stderr
+        return done.stdout, (project / GENERATED).read_text()
+
+    said, unnamed = init()
+    [placeholder] = set(re.findall(r"uses: (\S+)/\.github/actions/kubecompat@", unnamed))
+    # The name of an account on GitHub starts with a letter or a digit.
+    assert not placeholder[0].isalnum() and "init --repository" in said
+
+    write(project, {GENERATED: unnamed + "# The user's own line.\n"})
+    said, named = init("--repository", "example/tool")
+    assert named == unnamed.replace(placeholder, "example/tool") + "# The user's own line.\n"
+    assert "init --repository" not in said
+    assert init("--repository", "another/tool")[1] == named
+
+
 def test_nothing_is_interpolated_into_a_shell():
     steps = load(ACTION / "action.yml")["runs"]["steps"]
     for file in [*ROOT.glob(".github/workflows/*.yml"), *ROOT.glob("harness/templates/*.yml")]:
