@@ -33,6 +33,8 @@ jobs:
         with:
           init-shell: none
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      # One test needs a user namespace, which this runner denies by default, and .ci/run fails on a skip.
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
       - run: .ci/install
 
