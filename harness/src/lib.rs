@@ -18,6 +18,7 @@ mod plan;
 mod programs;
 #[cfg(test)]
 mod properties;
+mod redact;
 mod report;
 mod services;
 

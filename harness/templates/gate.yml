@@ -23,7 +23,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: kubecompat/kubecompat/.github/actions/kubecompat@v0.0.0
+      - uses: __OWNER__/kubecompat/.github/actions/kubecompat@v0.0.0
         with:
           command: none
       - name: List the jobs
@@ -55,7 +55,7 @@ jobs:
           # `from` and `--since` name earlier commits.
           fetch-depth: 0
           persist-credentials: false
-      - uses: kubecompat/kubecompat/.github/actions/kubecompat@v0.0.0
+      - uses: __OWNER__/kubecompat/.github/actions/kubecompat@v0.0.0
         with:
           command: ${{ matrix.command }}
           args: ${{ matrix.args }} --report "json=${{ runner.temp }}/${{ matrix.name }}.json"
@@ -91,7 +91,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: kubecompat/kubecompat/.github/actions/kubecompat@v0.0.0
+      - uses: __OWNER__/kubecompat/.github/actions/kubecompat@v0.0.0
         id: merge
         with:
           command: merge

@@ -23,7 +23,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: kubecompat/kubecompat/.github/actions/kubecompat@v0.0.0
+      - uses: __OWNER__/kubecompat/.github/actions/kubecompat@v0.0.0
         id: plan
         with:
           command: matrix
@@ -42,7 +42,7 @@ jobs:
           # A Helm step may name a chart at an earlier commit.
           fetch-depth: 0
           persist-credentials: false
-      - uses: kubecompat/kubecompat/.github/actions/kubecompat@v0.0.0
+      - uses: __OWNER__/kubecompat/.github/actions/kubecompat@v0.0.0
         with:
           command: run
           args: ${{ matrix.args }} --report "json=${{ runner.temp }}/${{ matrix.name }}.json"
@@ -78,7 +78,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: kubecompat/kubecompat/.github/actions/kubecompat@v0.0.0
+      - uses: __OWNER__/kubecompat/.github/actions/kubecompat@v0.0.0
         id: merge
         with:
           command: merge

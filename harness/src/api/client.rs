@@ -144,6 +144,7 @@ impl Response {
     pub fn refusal(&self) -> Refusal {
         let cause = |cause: &Value| Cause {
             field: cause.text("/field").to_owned(),
+            reason: cause.text("/reason").to_owned(),
             message: cause.text("/message").to_owned(),
         };
         Refusal {

@@ -1,4 +1,4 @@
-//! The part of a server's OpenAPI document that says how lists are merged.
+//! The part of a server's OpenAPI document that names the fields, and says how lists are merged.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -27,6 +27,8 @@ pub struct Schema {
     strategy: String,
     #[serde(rename = "x-kubernetes-group-version-kind")]
     kinds: Vec<Kind>,
+    #[serde(rename = "x-kubernetes-preserve-unknown-fields")]
+    takes_any_field: bool,
 }
 
 #[derive(Deserialize)]
@@ -52,16 +54,31 @@ impl Schemas {
 
     /// A field of a map, or of the items of a list.
     pub fn field<'a>(&'a self, parent: &'a Schema, key: &str) -> Option<&'a Schema> {
+        self.holder(parent).properties.get(key)
+    }
+
+    /// The fields of a map, or of the items of a list. Empty where it takes any.
+    pub fn keys_of<'a>(&'a self, parent: &'a Schema) -> Vec<&'a str> {
+        let holder = self.holder(parent);
+        let mut keys: Vec<&str> =
+            if holder.takes_any_field { Vec::new() } else { holder.properties.keys().map(String::as_str).collect() };
+        keys.sort_unstable();
+        keys
+    }
+
+    fn holder<'a>(&'a self, parent: &'a Schema) -> &'a Schema {
         let holder = parent.items.as_deref().unwrap_or(parent);
-        let named =
-            holder.reference.as_deref().and_then(|reference| self.definitions.get(reference.rsplit('/').next()?));
-        named.unwrap_or(holder).properties.get(key)
+        holder
+            .reference
+            .as_deref()
+            .and_then(|reference| self.definitions.get(reference.rsplit('/').next()?))
+            .unwrap_or(holder)
     }
 }
 
 impl Api {
-    /// The document is several megabytes, so it is fetched only when an object is applied again with a change.
-    pub(super) async fn schemas(&self) -> Result<Arc<Schemas>> {
+    /// The document is several megabytes, so it is fetched only when a step needs it.
+    pub async fn schemas(&self) -> Result<Arc<Schemas>> {
         let mut known = self.schemas.lock().await;
         if let Some(schemas) = &*known {
             return Ok(schemas.clone());

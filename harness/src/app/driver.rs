@@ -11,6 +11,7 @@ use super::snapshots::{self, Snapshots};
 use crate::cluster::Cluster;
 use crate::engine::{Access, Lease, Pool, Session};
 use crate::judge::{self, Failure, Masker};
+use crate::model::Locked;
 use crate::model::error::{Blame, Result};
 use crate::model::event::{Event, Events};
 use crate::model::mask::MaskRule;
@@ -18,7 +19,9 @@ use crate::model::matrix::Spec;
 use crate::model::outcome::{Backend, JobResult, Outcome, SnapshotState};
 use crate::model::snapshot::Snapshot;
 use crate::model::step::Action;
+use crate::model::values::texts_in;
 use crate::plan::{Job, Plan};
+use crate::redact::{self, Redactor};
 
 /// More would only queue up in the API server, and stretch each job's waits toward their deadlines.
 const JOBS_AT_ONCE: usize = 12;
@@ -98,7 +101,7 @@ impl Driver<'_> {
         match &job.skip {
             Some(skip) => self.execution.leave_out(&mut result, skip),
             None => match async { self.attempt(job, &access?, &mut result).await }.await {
-                Err(error) if job.is_optional && error.blame() == Blame::Unavailable => {
+                Err(error) if job.is_optional && [Blame::Unavailable, Blame::NotPulled].contains(&error.blame()) => {
                     self.execution.skip(&mut result, &format!("it requires containers, and {}", error.message()));
                 }
                 Err(error) => fail_to_find_out(&mut result, error.blame(), &error.to_string()),
@@ -142,12 +145,15 @@ impl Driver<'_> {
     async fn play(&self, job: &Job, lease: &Lease, result: &mut JobResult) -> Result<()> {
         let session = Session::open(lease, &self.pool.programs, job).await?;
         let subject = job.subject.to_string();
-        let transcript = match self.transcript(job, &session, &mut result.notes).await {
+        let mut masker = Masker::new(self.masks.iter().chain(&job.scenario.masks).cloned(), session.particulars());
+        let transcript = self.transcript(job, &session, &mut masker).await;
+        result.notes.extend(session.notes.locked().iter().cloned());
+        let transcript = match transcript {
             Ok(transcript) => transcript,
             // On another's cluster, what the job made must not meet the next job.
             Err(error) => {
                 let _ = session.close().await;
-                return Err(error);
+                return Err(error.rewritten(|text| given_by(job).text(&masker.secrets(text))));
             }
         };
         match transcript {
@@ -170,24 +176,29 @@ impl Driver<'_> {
         &self,
         job: &Job,
         session: &Session<'_>,
-        notes: &mut Vec<String>,
+        masker: &mut Masker,
     ) -> Result<Result<String, Failure>> {
-        let mut masker = Masker::new(self.masks.iter().chain(&job.scenario.masks).cloned(), session.particulars());
         let mut records = Vec::new();
+        // A transcript must show the values that it is about, so there only those named as credentials are hidden.
+        let credentials = given_texts(job).filter(|(key, text)| redact::is_credential(key, text));
+        credentials.for_each(|(_, text)| masker.learn_secret(&text));
         for step in job.steps() {
+            // An error has no observation to learn from.
+            step.action.written().iter().for_each(|object| masker.learn(object));
             let observation = session.perform(step).await?;
             if let Some((from, to)) = observation.cluster_upgrade.filter(|(from, to)| to.0 > from.0 + 1) {
-                notes
-                    .push(format!("the upgrade from {from} to {to} skipped minors, which Kubernetes does not support"));
+                session.notes.locked().insert(format!(
+                    "the upgrade from {from} to {to} skipped minors, which Kubernetes does not support"
+                ));
             }
             let expectations =
                 step.expect.iter().filter(|expect| expect.applies(job.minor(), job.profile(), job.subject.helm));
-            match judge::step(step, expectations, &observation, &mut masker) {
+            match judge::step(step, expectations, &observation, masker) {
                 Ok(record) => records.push(record),
-                Err(failure) => return Ok(Err(failure)),
+                Err(failure) => return Ok(Err(judge::with_programs(failure, &session.finish().await?, masker))),
             }
         }
-        let epilogue = judge::epilogue(&session.finish().await?, &mut masker);
+        let epilogue = judge::epilogue(&session.finish().await?, masker);
         // A snapshot file keeps no blank lines at its end.
         let whole =
             |epilogue| records.into_iter().chain(epilogue).collect::<Vec<_>>().join("\n\n").trim_end().to_owned();
@@ -218,6 +229,20 @@ impl Driver<'_> {
         result.pending = Some(transcript);
         Ok(())
     }
+}
+
+/// What a job's steps give to charts and programs, each with its key.
+fn given_texts(job: &Job) -> impl Iterator<Item = (String, String)> {
+    job.steps().into_iter().flat_map(|step| match &step.action {
+        Action::Helm(helm) => helm.values.iter().flat_map(|layer| texts_in(layer, "")).collect(),
+        other => other.served_program().map(|program| Vec::from_iter(program.env.clone())).unwrap_or_default(),
+    })
+}
+
+fn given_by(job: &Job) -> Redactor {
+    let mut redactor = Redactor::default();
+    redactor.learn_given(given_texts(job).map(|(_, text)| text), "");
+    redactor
 }
 
 /// The jobs that can share a cluster. The groups that take longest come first, so that none is left to run alone.

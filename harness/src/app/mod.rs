@@ -22,13 +22,21 @@ use crate::host::guardian;
 use crate::model::Locked;
 use crate::model::error::{Context, Result};
 use crate::model::event::{Event, Events};
+use crate::redact;
 use crate::report::progress::Progress;
 use crate::report::{Exit, style};
 use crate::services::https;
 
 /// Runs the command that the process's arguments name.
 pub fn command_line() -> ExitCode {
-    enter(|| commands::dispatch(cli::Cli::parse()))
+    enter(|| match cli::Cli::try_parse() {
+        Ok(cli) => commands::dispatch(cli),
+        Err(error) if error.use_stderr() => {
+            style::print_to_stderr(error.render().ansi().to_string().trim_end());
+            Ok(Exit::BadInput)
+        }
+        Err(help) => help.exit(),
+    })
 }
 
 /// Every entry point passes through here first, since this executable is also started as its own helpers.
@@ -36,6 +44,9 @@ fn enter(main: impl FnOnce() -> Result<Exit>) -> ExitCode {
     if role().as_deref() == Some(guardian::ROLE) {
         return if guardian::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
+    let is_ours = |name: &str| name.starts_with("KUBECOMPAT_") || name.to_uppercase().ends_with("_PROXY");
+    let settings = std::env::vars_os().filter(|(name, _)| is_ours(&name.to_string_lossy())).map(|(_, value)| value);
+    std::env::args_os().chain(settings).for_each(|word| redact::note_url(&word.to_string_lossy()));
     // A crate that uses us may link a second provider, and rustls then picks none by itself.
     let _ = Arc::unwrap_or_clone(https::provider()).install_default();
     let janitor = || runtime()?.block_on(existing::work_off_ledger()).map(|()| Exit::Held);

@@ -23,6 +23,7 @@ pub fn check(destinations: &[Destination]) -> Result<()> {
 }
 
 pub fn publish(report: &Report, destinations: &[Destination]) -> Result<()> {
+    let report = &report.redacted()?;
     style::print(report.to_terminal());
     for Destination { render, path } in destinations {
         files::write_output(path, render(report))?;

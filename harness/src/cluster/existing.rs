@@ -36,6 +36,17 @@ pub struct Made {
 }
 
 impl Made {
+    pub fn holds(all: &[Self], stored: &serde_json::Value) -> bool {
+        all.iter().any(|made| made.uid.as_deref() == Some(stored.text("/metadata/uid")))
+    }
+
+    /// Adds it to the ledger in a cluster's private directory.
+    pub fn record_in(&self, folder: &Path) -> Result<()> {
+        let line = serde_json::to_string(self).context("note what was made")? + "\n";
+        let ledger = std::fs::File::options().create(true).append(true).open(folder.join(LEDGER));
+        ledger.and_then(|mut ledger| ledger.write_all(line.as_bytes())).context("note what was made")
+    }
+
     /// Leaves alone an object that has taken the place of ours.
     pub async fn remove(&self, api: &Api) -> Result<()> {
         let request = match &self.uid {
@@ -65,7 +76,9 @@ struct Borrowed {
 /// The user's kubeconfig, cut down to one context. The file itself is only ever read.
 fn read_context(name: &str) -> Result<Kubeconfig> {
     let mut config = Kubeconfig::read().map_err(|error| {
-        Error::input(format!("cannot read the kubeconfig: {}", with_causes(&error))).help("KUBECONFIG names the file")
+        // The further lines quote the file, tokens and all.
+        let cause = with_causes(&error).lines().next().unwrap_or_default().to_owned();
+        Error::input(format!("cannot read the kubeconfig: {cause}")).help("KUBECONFIG names the file")
     })?;
     let Some(context) = config.contexts.iter().find(|named| named.name == name).and_then(|named| named.context.clone())
     else {
@@ -120,9 +133,7 @@ impl ControlPlane for Borrowed {
     }
 
     fn note_made(&self, made: &Made) -> Result<()> {
-        let line = serde_json::to_string(made).context("note what was made")? + "\n";
-        let ledger = std::fs::File::options().create(true).append(true).open(self.scratch.join(LEDGER));
-        ledger.and_then(|mut ledger| ledger.write_all(line.as_bytes())).context("note what was made")
+        made.record_in(self.folder())
     }
 
     fn keep(self: Box<Self>) -> Result<()> {

@@ -1,11 +1,11 @@
 //! Finds out which webhook calls a step caused, and what a served program asked of the server.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::barrier::{ADMISSION_GROUP, MARKER_PREFIX};
-use crate::api::{Api, PROBE_MANAGER};
+use crate::api::{Api, PROBE_MANAGER, Request};
 use crate::model::error::Result;
 use crate::model::object::Json;
 use crate::model::observation::{ApiCall, AuditedCall, Call, Trouble};
@@ -91,7 +91,7 @@ pub fn user(event: &Value) -> &str {
 
 /// The requests among these that were forbidden, deprecated or to something that is not served.
 pub async fn troubled(api: &Api, events: &[Value]) -> Result<BTreeSet<ApiCall>> {
-    let mut calls = BTreeSet::new();
+    let (mut calls, mut asked) = (BTreeSet::new(), BTreeMap::new());
     for event in events.iter().filter(|event| event["objectRef"].is_object()) {
         let [group, version, resource, subresource] =
             ["apiGroup", "apiVersion", "resource", "subresource"].map(|key| event["objectRef"][key].text(""));
@@ -100,10 +100,14 @@ pub async fn troubled(api: &Api, events: &[Value]) -> Result<BTreeSet<ApiCall>> 
         // An unserved version is a 404 like any other, or a 403 where the account lacks the resource.
         let is_unserved = (is_forbidden || event["responseStatus"]["code"] == 404)
             && !api.resources(&api_version).await?.iter().any(|served| served.plural == resource);
+        // A watch is marked as deprecated only once it has ended, so the server is asked about the same resource.
+        let is_open = event["stage"] == "ResponseStarted" && !is_unserved && !is_forbidden;
+        let is_deprecated = event["annotations"]["k8s.io/deprecated"] == "true"
+            || (is_open && subresource.is_empty() && is_deprecated(api, &api_version, resource, &mut asked).await?);
         let trouble = match () {
             () if is_unserved => Trouble::Unserved,
             () if is_forbidden => Trouble::Forbidden,
-            () if event["annotations"]["k8s.io/deprecated"] == "true" => Trouble::Deprecated,
+            () if is_deprecated => Trouble::Deprecated,
             () => continue,
         };
         let namespace = Some(event.text("/objectRef/namespace").to_owned())
@@ -112,4 +116,18 @@ pub async fn troubled(api: &Api, events: &[Value]) -> Result<BTreeSet<ApiCall>> 
         calls.insert(ApiCall { trouble, api_version, resource, verb: event.text("/verb").to_owned(), namespace });
     }
     Ok(calls)
+}
+
+/// `asked` holds the answers so far, by the collection's path.
+async fn is_deprecated(api: &Api, api_version: &str, plural: &str, asked: &mut BTreeMap<String, bool>) -> Result<bool> {
+    let resources = api.resources(api_version).await?;
+    let Some(path) = resources.iter().find(|served| served.plural == plural).map(|served| served.collection("")) else {
+        return Ok(false);
+    };
+    if !asked.contains_key(&path) {
+        // A list has no other cause for a warning.
+        let response = api.send(Request::get(&path).query("limit", "1")).await?;
+        asked.insert(path.clone(), !response.warnings.is_empty());
+    }
+    Ok(asked[&path])
 }

@@ -12,12 +12,14 @@ mod nodes;
 mod orphans;
 mod pool;
 pub mod probes;
+mod races;
 mod served;
 mod session;
 mod settle;
 mod stand_ins;
 mod steps;
 mod sweep;
+mod unseen;
 
 pub use access::Access;
 pub use pool::{Lease, Pool};

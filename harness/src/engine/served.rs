@@ -1,6 +1,7 @@
 //! What one job serves, and the record of the calls that reach it.
 
 use std::collections::BTreeSet;
+use std::fs::File;
 use std::sync::Mutex;
 
 use super::calls;
@@ -8,10 +9,12 @@ use super::steps::serve::Running;
 use crate::api::Api;
 use crate::cluster::Cluster;
 use crate::cluster::audit::Feed;
+use crate::host::files;
 use crate::model::Locked;
 use crate::model::error::Result;
 use crate::model::object::Json;
 use crate::model::observation::{Calls, Observation, ProgramReport, Reply};
+use crate::programs::Cache;
 use crate::services::router::Routed;
 use crate::services::webhook;
 
@@ -24,6 +27,8 @@ pub struct Server {
     pub workload: Option<String>,
     pub _routed: Option<Routed>,
     pub program: Option<Running>,
+    /// False where its calls pass by unread, for want of its key.
+    pub is_read: bool,
 }
 
 #[derive(Default)]
@@ -33,6 +38,8 @@ pub struct Served {
     confined_to: Option<String>,
     servers: Mutex<Vec<Server>>,
     state: tokio::sync::Mutex<State>,
+    /// Dropped after the programs have ended.
+    turn: Mutex<Option<(tokio::sync::MutexGuard<'static, ()>, Option<File>)>>,
 }
 
 #[derive(Default)]
@@ -58,6 +65,34 @@ impl Served {
         self.servers.locked().push(server);
     }
 
+    /// Served programs share the host's network, and any of them may listen on a fixed port. So one job at a time runs
+    /// its programs, among all the runs that share a cache.
+    pub async fn take_turn(&self, cache: &Cache) {
+        static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+        if self.turn.locked().is_none() {
+            // A cache that cannot be written only keeps the other runs from knowing.
+            let turn = (TURN.lock().await, files::lock(&cache.folder().join("serving")).await.ok());
+            *self.turn.locked() = Some(turn);
+        }
+    }
+
+    pub fn give_up_turn_if_idle(&self) {
+        self.turn.locked().take_if(|_| self.servers.locked().iter().all(|server| server.program.is_none()));
+    }
+
+    /// Whether the calls to a Service, as `NAMESPACE/NAME`, are read. None where nothing is served there.
+    pub fn reads_calls_to(&self, service: &str) -> Option<bool> {
+        self.servers
+            .locked()
+            .iter()
+            .find(|server| server.service.as_deref() == Some(service))
+            .map(|server| server.is_read)
+    }
+
+    pub async fn follows_audit_log(&self) -> bool {
+        self.state.lock().await.audit.is_some()
+    }
+
     /// From now on, calls are also taken from the audit log.
     pub async fn follow_audit_log(&self, cluster: &Cluster) {
         let mut state = self.state.lock().await;
@@ -74,7 +109,7 @@ impl Served {
         Ok(reports)
     }
 
-    /// The output of each program so far, for a failure's details.
+    /// How each program is doing so far.
     pub fn outputs(&self) -> Vec<ProgramReport> {
         self.servers.locked().iter().filter_map(|server| Some(server.program.as_ref()?.so_far())).collect()
     }
@@ -145,6 +180,8 @@ impl Served {
         let mut calls = std::mem::take(&mut state.awaited);
         calls.read.truncate(state.certain.0);
         calls.audited.truncate(state.certain.1);
-        Ok(Observation { others_calls: calls, served: self.stop(api, |_| true).await?, ..Observation::default() })
+        let served = self.stop(api, |_| true).await?;
+        self.give_up_turn_if_idle();
+        Ok(Observation { others_calls: calls, served, ..Observation::default() })
     }
 }

@@ -1,6 +1,6 @@
 //! One job's stay on a cluster: its namespace, its variables, and the steps that it performs there.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -11,25 +11,28 @@ use serde_json::{Value, json};
 
 use super::access::NAME_LABEL;
 use super::definitions::Definitions;
+use super::helm::Reach;
 use super::pool::Lease;
+use super::races::Races;
 use super::served::Served;
 use super::steps::helm;
 use super::steps::same_as::Moment;
-use super::{barrier, nodes, settle, steps};
+use super::{barrier, nodes, settle, steps, unseen};
 use crate::api::{Api, Request, Resource, segment};
 use crate::cluster::Cluster;
 use crate::cluster::existing::Made;
 use crate::host::files;
 use crate::host::wait::Wait;
-use crate::model::Locked;
 use crate::model::error::{Error, Result};
+use crate::model::expectation::Topic;
 use crate::model::matrix::Successors;
 use crate::model::object::Json;
-use crate::model::observation::Observation;
+use crate::model::observation::{Exchange, Observation};
 use crate::model::release::Provider;
 use crate::model::step::{Action, Step};
 use crate::model::variables::{self, CA_BUNDLE, NAMESPACE};
 use crate::model::version::Helm;
+use crate::model::{Locked, list};
 use crate::plan::Job;
 use crate::programs::Programs;
 use crate::services::pki::Authority;
@@ -44,7 +47,11 @@ pub struct Session<'a> {
     pub(super) authority: Arc<Authority>,
     ca_bundle: String,
     /// The objects that steps have made.
-    made: Mutex<Vec<Made>>,
+    pub(super) made: Arc<Mutex<Vec<Made>>>,
+    /// Counts only on a cluster that the user named.
+    pub helms_reach: Reach,
+    /// The namespaces that were made for the job, and not by its own objects.
+    pub provided_namespaces: Mutex<BTreeSet<String>>,
     pub(super) served: Served,
     pub(super) helm: Option<Helm>,
     pub(super) provider: Option<Provider>,
@@ -54,6 +61,13 @@ pub struct Session<'a> {
     recalled: HashSet<&'a str>,
     pub(super) moments: tokio::sync::Mutex<HashMap<String, Moment>>,
     definitions: tokio::sync::Mutex<Definitions>,
+    /// None where the job records no webhook call.
+    races: tokio::sync::Mutex<Option<Races>>,
+    has_real_pods: bool,
+    /// The objects that earlier steps wrote or deleted, as they were given.
+    pub(super) named: Mutex<Vec<Value>>,
+    /// What the reader should know of the job, whatever its outcome.
+    pub notes: Mutex<BTreeSet<String>>,
     nodes_ready: tokio::sync::OnceCell<()>,
 }
 
@@ -73,6 +87,10 @@ impl<'a> Session<'a> {
         let recalled =
             |step: &&'a Step| if let Action::SameAs { id, .. } = &step.action { Some(id.as_str()) } else { None };
         session.recalled = steps.iter().filter_map(recalled).collect();
+        session.has_real_pods |= scenario.requires_containers;
+        let records_calls = scenario.requires_containers
+            || job.has(|action| matches!(action, Action::Serve(serve) if serve.service.is_some()));
+        session.races = records_calls.then(Races::default).into();
         (session.helm, session.provider, session.versions) =
             (job.subject.helm, job.provider.clone(), job.successors.clone());
         Ok(session)
@@ -93,7 +111,9 @@ impl<'a> Session<'a> {
             folder,
             ca_bundle: BASE64_STANDARD.encode(authority.certificate()),
             authority,
-            made: Mutex::default(),
+            made: Arc::default(),
+            helms_reach: Reach::Anything,
+            provided_namespaces: Mutex::default(),
             served: Served::new((!lease.is_exclusive()).then(|| namespace.clone())),
             namespace,
             helm: None,
@@ -103,6 +123,10 @@ impl<'a> Session<'a> {
             recalled: HashSet::new(),
             moments: Default::default(),
             definitions: Default::default(),
+            races: Default::default(),
+            has_real_pods: !lease.cluster().is_ours(),
+            named: Mutex::default(),
+            notes: Mutex::default(),
             nodes_ready: Default::default(),
         };
         let path = format!("/api/v1/namespaces/{}", segment(&session.namespace));
@@ -137,6 +161,7 @@ impl<'a> Session<'a> {
         if !response.is_success() && response.code != 409 {
             return Err(Error::environment(format!("cannot make the namespace {name}")).evidence(response.message()));
         }
+        self.provided_namespaces.locked().extend(response.is_success().then(|| name.to_owned()));
         settle::until_furnished(self.cluster(), name).await
     }
 
@@ -151,6 +176,24 @@ impl<'a> Session<'a> {
         self.teach_controllers().await?;
         self.definitions.lock().await.anything_deleted |= matches!(step.action, Action::Delete(_));
         let mut observation = steps::perform(self, step).await?;
+        self.served.give_up_turn_if_idle();
+        if let Action::Apply(write, _) | Action::Patch(write, _) | Action::Delete(write) = &step.action {
+            self.named.locked().extend(write.objects.iter().cloned());
+        }
+        if let Some(races) = &mut *self.races.lock().await {
+            races.note(&step.action, &observation, |Exchange { target, .. }| {
+                let service =
+                    format!("{}/{}", target.namespace.as_ref().unwrap_or(&self.namespace), list(&target.name));
+                target.kind == "Service" && self.served.reads_calls_to(&service).is_some()
+            });
+            if step.action.waits() {
+                races.await_controllers(self).await?;
+            }
+        }
+        if step.expects(Topic::Called, false) {
+            let has_other_servers = self.has_real_pods || self.helm_state.lock().await.has_stand_ins();
+            observation.unseen_webhooks = unseen::webhooks(self, has_other_servers).await?;
+        }
         let user = step.action.account().map(|account| self.user_of(account));
         self.served.attribute(self.api(), &mut observation, step.action.waits(), user.as_deref()).await?;
         if let Some(id) = step.id.as_ref().filter(|id| self.recalled.contains(id.as_str())) {
@@ -170,7 +213,9 @@ impl<'a> Session<'a> {
 
     /// Ends what is served, and tells what went on beside the steps.
     pub async fn finish(&self) -> Result<Observation> {
-        self.served.finish(self.api()).await
+        let mut rest = self.served.finish(self.api()).await?;
+        self.races.lock().await.iter().for_each(|races| races.keep_certain(&mut rest.others_calls));
+        Ok(rest)
     }
 
     /// On our own cluster, this only stops what would keep it busy, and a later sweep does the rest.

@@ -13,13 +13,15 @@ use crate::model::rendered::CRD;
 use crate::model::version::Minor;
 
 const LIMIT: Duration = Duration::from_secs(20);
+/// A large CRD takes a busy server long.
+const CRD_LIMIT: Duration = Duration::from_mins(1);
 const LONG_AGO: &str = "2020-01-01T00:00:00Z";
 
 /// An object may never come to rest, as when a user's webhook keeps a controller from its work. That is for later
 /// steps to show, so the wait just ends.
 pub async fn after_write(cluster: &Cluster, resource: &Resource, stored: &Value) -> Result<()> {
     let path = resource.path(stored.namespace(), stored.name());
-    let wait = Wait::up_to(LIMIT);
+    let wait = Wait::up_to(if resource.kind == CRD { CRD_LIMIT } else { LIMIT });
     while !is_at_rest(cluster, resource, &path).await? && wait.again().await {}
     if resource.kind == CRD
         && cluster.is_ours()

@@ -17,9 +17,10 @@ use super::guardian::{self, Order};
 use crate::model::error::{Context, Error, Result};
 use crate::model::last_lines;
 use crate::model::observation::ProgramEnd;
+use crate::redact;
 
 /// Output past this is not read back.
-const MAX_OUTPUT: u64 = 64 << 20;
+const MAX_OUTPUT: u64 = 32 << 20;
 
 #[derive(Clone)]
 pub struct Command(Order);
@@ -28,6 +29,19 @@ pub struct Output {
     pub end: ProgramEnd,
     pub stdout: String,
     pub stderr: String,
+    /// `stdout` is only the start of what the program printed.
+    pub is_cut_short: bool,
+}
+
+impl Output {
+    /// For a caller that needs all of `stdout`.
+    pub fn whole(self, printer: impl Display) -> Result<Self> {
+        if self.is_cut_short {
+            return Err(Error::input(format!("{printer} printed more than {} MiB", MAX_OUTPUT >> 20))
+                .help("have it print less"));
+        }
+        Ok(self)
+    }
 }
 
 impl Command {
@@ -69,6 +83,11 @@ impl Command {
         self
     }
 
+    pub fn memory_limit(mut self, bytes: u64) -> Self {
+        self.0.memory_limit = Some(bytes);
+        self
+    }
+
     /// Starts a program that goes on, with its output added to a log.
     pub fn spawn(&self, log: &Path) -> Result<Child> {
         let open =
@@ -91,13 +110,18 @@ impl Command {
                 .context("read a program's output")?;
             Ok(String::from_utf8_lossy(&bytes).into_owned())
         };
-        Ok(Output { end, stdout: text(stdout)?, stderr: text(stderr)? })
+        let is_cut_short = stdout.metadata().context("read a program's output")?.len() > MAX_OUTPUT;
+        Ok(Output { end, stdout: text(stdout)?, stderr: text(stderr)?, is_cut_short })
     }
 
     /// The standard output of a program that must succeed.
     pub async fn read(&self, limit: Duration) -> Result<String> {
         let output = self.output(limit).await?;
-        if output.end.is_success() { Ok(output.stdout) } else { Err(self.failure(&output)) }
+        if output.end.is_success() {
+            output.whole(self).map(|output| output.stdout)
+        } else {
+            Err(self.failure(&output))
+        }
     }
 
     /// The command as a line to paste, with how it ended and what it said.
@@ -146,7 +170,11 @@ impl Command {
 
 impl Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let words: Vec<String> = self.0.argv.iter().map(|word| quote(&word.to_string_lossy())).collect();
+        let shown = |word: &str| match word.strip_prefix("--set=") {
+            Some(assignment) => format!("--set={}", redact::assignment(assignment)),
+            None => redact::outgoing(word),
+        };
+        let words: Vec<String> = self.0.argv.iter().map(|word| quote(&shown(&word.to_string_lossy()))).collect();
         f.write_str(&words.join(" "))
     }
 }

@@ -37,6 +37,8 @@ pub(super) struct Order {
     pub deferred: bool,
     /// The program reads from the socket that it writes to.
     pub converses: bool,
+    /// In bytes. Only Linux holds a program to it.
+    pub memory_limit: Option<u64>,
 }
 
 /// This executable, to be started in a helper's role.
@@ -132,9 +134,14 @@ fn command(order: &Order) -> io::Result<Command> {
     // Covers the guardian itself being killed.
     #[cfg(target_os = "linux")]
     #[expect(unsafe_code)]
-    // SAFETY: the closure makes one system call, and neither allocates nor takes a lock.
+    // SAFETY: the closure only makes system calls, and neither allocates nor takes a lock.
     unsafe {
-        command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?));
+        use rustix::process::{Resource, Rlimit, getrlimit, set_parent_process_death_signal, setrlimit};
+        let inherited = getrlimit(Resource::Data);
+        let limit = Rlimit { current: inherited.current.into_iter().chain(order.memory_limit).min(), ..inherited };
+        command.pre_exec(move || {
+            Ok(setrlimit(Resource::Data, limit).and(set_parent_process_death_signal(Some(Signal::KILL)))?)
+        });
     }
     Ok(command)
 }

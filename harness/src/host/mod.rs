@@ -3,6 +3,7 @@
 pub mod command;
 pub mod docker;
 pub mod files;
+pub mod git;
 pub mod guardian;
 pub mod machine;
 pub mod port;

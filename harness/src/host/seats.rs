@@ -57,7 +57,7 @@ impl Seats {
         std::fs::create_dir_all(&self.folder)?;
         let mut number = 0_usize;
         loop {
-            let file = File::create(self.folder.join(number.to_string()))?;
+            let file = File::options().create(true).append(true).open(self.folder.join(number.to_string()))?;
             match file.try_lock() {
                 Ok(()) => return Ok(file),
                 Err(TryLockError::WouldBlock) => number += 1,

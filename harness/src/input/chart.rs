@@ -12,6 +12,7 @@ use crate::model::error::{Error, Result};
 use crate::model::gate::Previous;
 use crate::model::object::Json;
 use crate::model::release::Chart;
+use crate::model::rendered::lies_under_crds;
 use crate::model::values::{self, Values, ValuesFile};
 
 pub struct ChartFiles {
@@ -22,10 +23,10 @@ pub struct ChartFiles {
     pub values: Value,
     /// Each `ci/*-values.yaml`, by its path from the chart's folder.
     pub ci: Vec<(String, Values)>,
-    /// The text of each, by the same path.
+    /// The text of each, and of each file under `crds/`, by the same path.
     pub templates: BTreeMap<String, String>,
-    /// `Chart.yaml` with the patch numbers of its versions raised.
-    pub next_metadata: String,
+    /// `Chart.yaml` with the patch numbers of both its versions raised, and then with only that of `version`.
+    pub next_metadata: Vec<String>,
 }
 
 /// `shown_as` is the folder that messages and commands name.
@@ -47,10 +48,14 @@ pub fn read(folder: &Path, shown_as: &Path) -> Result<ChartFiles> {
     });
     let template = |name: String| Some((name.clone(), source::read(&folder.join(name)).ok()?.text.clone()));
     let defaults = folder.join("values.yaml");
-    let mut next = metadata.to_json();
+    let (mut next, mut next_metadata) = (metadata.to_json(), Vec::new());
+    // Helm reads `appVersion: 1.10` as text.
+    next["appVersion"] = text("appVersion").into();
     for (key, version) in ["version", "appVersion"].into_iter().filter_map(|key| Some((key, metadata.get(key)?))) {
-        next[key] = version.text().ok().and_then(next_patch).map_or_else(|| version.to_json(), Value::from);
+        next[key] = version.text().ok().map(|text| next_patch(text).unwrap_or_else(|| text.to_owned())).into();
+        next_metadata.insert(0, next.to_string());
     }
+    next_metadata.dedup();
     Ok(ChartFiles {
         name: required("name")?,
         version: required("version")?,
@@ -58,8 +63,8 @@ pub fn read(folder: &Path, shown_as: &Path) -> Result<ChartFiles> {
         is_library: text("type").as_deref() == Some("library"),
         values: if defaults.exists() { values_file(&defaults)?.content } else { json!({}) },
         ci: ci.collect::<Result<_>>()?,
-        templates: below("templates").filter_map(template).collect(),
-        next_metadata: next.to_string(),
+        templates: below("templates").chain(below("crds")).filter_map(template).collect(),
+        next_metadata,
     })
 }
 
@@ -89,7 +94,7 @@ pub fn values_file(path: &Path) -> Result<ValuesFile> {
     let mut content = json!({});
     for document in yaml::documents(&file)? {
         if !document.is_map() {
-            return Err(document.wrong_type("a map of values"));
+            return Err(document.wrong_shape("a map of values"));
         }
         json_patch::merge(&mut content, &document.to_json());
     }
@@ -110,8 +115,9 @@ pub(super) fn set(node: &Node) -> Result<Value> {
 
 /// A chart in git, a registry or a repository. None for what can only be a path.
 pub fn remote(text: &str, within: &Path) -> Result<Option<Chart>> {
+    crate::redact::note_url(text);
     // A colon in the last part starts the version; one further up is a port's.
-    let split = text.rsplit_once(':').filter(|(_, version)| !version.contains('/') && !text.contains('@'));
+    let split = text.rsplit_once(':').filter(|(_, version)| !version.contains('/') && !text.contains("@sha256:"));
     let (name, version) = split.map_or((text, None), |(name, version)| (name, Some(version.to_owned())));
     if let Some(rest) = text.strip_prefix("git:") {
         let (reference, path) = rest.split_once(':').unwrap_or((rest, ""));
@@ -179,8 +185,44 @@ pub fn with_neighbours(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 pub fn name_of(folder: &Path) -> Option<String> {
-    yaml::document(&source::read(&folder.join("Chart.yaml")).ok()?).ok()?.get("name")?.string().ok()
+    metadata(folder)?.get("name")?.string().ok()
 }
+
+pub fn is_deprecated(folder: &Path) -> bool {
+    metadata(folder)
+        .is_some_and(|metadata| metadata.get("deprecated").is_some_and(|flag| flag.boolean().unwrap_or_default()))
+}
+
+fn metadata(folder: &Path) -> Option<Node> {
+    yaml::document(&source::read(&folder.join("Chart.yaml")).ok()?).ok()
+}
+
+/// The text of a packed chart's files and its dependencies', by whether Helm renders from them.
+pub struct ChartText {
+    /// Its metadata, templates, default values and schema.
+    pub published: String,
+    /// All else that a template could read. None where a dependency is an archive, and could hold anything.
+    pub further: Option<String>,
+}
+
+pub fn text_of(folder: &Path) -> ChartText {
+    let mut text = ChartText { published: String::new(), further: Some(String::new()) };
+    for entry in
+        WalkDir::new(folder).sort_by_file_name().into_iter().flatten().filter(|entry| entry.file_type().is_file())
+    {
+        let (name, file) = (project::relative_name(folder, entry.path()), entry.file_name().to_string_lossy());
+        let read = || std::fs::read_to_string(entry.path()).unwrap_or_default() + "\n";
+        if name.contains("templates/") || ["Chart.yaml", "values.yaml", "values.schema.json"].contains(&file.as_ref()) {
+            text.published += &read();
+        } else if name.ends_with(".tgz") {
+            text.further = None;
+        } else if !name.ends_with(".md") && !lies_under_crds(&name) {
+            text.further.iter_mut().for_each(|further| *further += &read());
+        }
+    }
+    text
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -6,16 +6,16 @@ use std::path::Path;
 use super::fields::Fields;
 use super::manifest::{self, Naming};
 use super::node::Node;
-use super::project::real;
+use super::project::{real, repository_root};
 use super::variables::Variables;
 use super::{chart, source, steps, yaml};
 use crate::model::error::Result;
 use crate::model::finding::Waiver;
 use crate::model::gate::{ChartConfig, CtConfig, GateConfig, NamedVariant, Prerequisite};
 use crate::model::rule::Severity;
-use crate::model::values::Values;
+use crate::model::values::{self, Values};
 
-const CHART_KEYS: [&str; 11] = [
+const CHART_KEYS: [&str; 12] = [
     "from",
     "values",
     "set",
@@ -27,6 +27,7 @@ const CHART_KEYS: [&str; 11] = [
     "variant",
     "serve",
     "profiles",
+    "timeout",
 ];
 
 pub(super) fn read(node: &Node, profiles: &[&str]) -> Result<GateConfig> {
@@ -62,8 +63,17 @@ fn chart_config(fields: &Fields, defaults: ChartConfig, profiles: &[&str]) -> Re
         let fields = Fields::new(table, &["values", "set", "k8s"])?;
         Ok(NamedVariant { name: name.string()?, values: values(&fields)?, k8s: fields.or_default("k8s", Node::range)? })
     };
+    let timeout = |node: &Node| {
+        node.duration()
+            .and_then(|limit| if limit.as_secs() > 0 { Ok(limit) } else { Err(node.wrong_type("a second or more")) })
+    };
     let profile = |name: &Node| name.one_of("profile", profiles);
+    let listed = |key: &str| fields.get(key).map_or(&[][..], |node| node.list().unwrap_or(std::slice::from_ref(node)));
+    let named = ["samples", "prerequisites"].into_iter().flat_map(listed).filter_map(|node| node.path().ok());
     Ok(ChartConfig {
+        files: defaults.files.into_iter().chain(named).collect(),
+        timeout: fields.optional("timeout", timeout)?.or(defaults.timeout),
+        only_variants: Vec::new(),
         from: fields.optional("from", previous)?.or(defaults.from),
         values: defaults.values.under(&values(fields)?),
         namespace: fields.optional("namespace", Node::string)?.or(defaults.namespace),
@@ -109,7 +119,7 @@ fn prerequisite(node: &Node) -> Result<Prerequisite> {
 }
 
 fn waiver(node: &Node) -> Result<Waiver> {
-    let fields = Fields::new(node, &["rule", "reason", "chart", "object", "k8s"])?;
+    let fields = Fields::new(node, &["rule", "reason", "chart", "object", "k8s", "field", "variant", "message"])?;
     let (rule, reason) = (
         fields.require("rule", "rule = \"field-dropped\"")?,
         fields.require("reason", "reason = \"why it does no harm\"")?,
@@ -123,6 +133,9 @@ fn waiver(node: &Node) -> Result<Waiver> {
         chart: fields.optional("chart", Node::string)?,
         object: fields.optional("object", Node::string)?,
         k8s: fields.optional("k8s", Node::range)?,
+        field: fields.optional("field", Node::string)?,
+        variant: fields.optional("variant", Node::string)?,
+        message: fields.optional("message", Node::string)?,
         line: rule.place.line(),
         may_be_used_elsewhere: false,
     })
@@ -142,8 +155,38 @@ pub fn ct_config(path: &Path) -> Result<CtConfig> {
         chart_dirs: if get("chart-dirs").is_some() { list("chart-dirs")? } else { vec!["charts".to_owned()] },
         charts: list("charts")?,
         excluded: list("excluded-charts")?,
+        excludes_deprecated: get("exclude-deprecated").map(Node::boolean).transpose()?.unwrap_or_default(),
+        values: get("helm-extra-set-args").map(helm_arguments).transpose()?.unwrap_or_default(),
         repositories: list("chart-repos")?.iter().filter_map(pair).collect(),
         remote: list("remote")?.pop().unwrap_or_else(|| "origin".to_owned()),
         target_branch: list("target-branch")?.pop().filter(|_| !wants_all && get("charts").is_none()),
     })
+}
+
+/// The values among the words that chart-testing adds to `helm install`. It splits them at white space, with no quotes.
+fn helm_arguments(node: &Node) -> Result<Values> {
+    let (mut words, mut all) = (node.text()?.split_whitespace(), Values::default());
+    while let Some(word) = words.next() {
+        let (flag, joined) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
+        let mut value = || joined.or_else(|| words.next()).ok_or_else(|| node.error(format!("`{flag}` has no value")));
+        let layer = match flag {
+            "--set" => Values { files: Vec::new(), assignments: values::assignments(value()?) },
+            "--set-string" => {
+                let mut content = serde_json::json!({});
+                for (key, text) in (Values { files: Vec::new(), assignments: values::assignments(value()?) }).texts() {
+                    values::set(&mut content, &values::keys(&key), text.into());
+                }
+                content.into()
+            }
+            "--values" | "-f" => chart::values_file(&repository_root(&node.place.source.path).join(value()?))?.into(),
+            _ if flag.starts_with("--set-") => {
+                return Err(node
+                    .error(format!("the gate cannot pass `{flag}` on"))
+                    .help("use --set, --set-string or --values"));
+            }
+            _ => continue,
+        };
+        all = all.under(&layer);
+    }
+    Ok(all)
 }

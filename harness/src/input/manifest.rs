@@ -45,10 +45,7 @@ pub(super) fn of_step(value: &Node, variables: &Variables, naming: Naming) -> Re
 
 /// The objects in what Helm rendered.
 pub fn rendered(text: &str) -> Result<Vec<Value>> {
-    let read = |document: String| {
-        let unreadable = || Error::environment("Helm rendered YAML that kubecompat cannot read");
-        super::rendered::objects("the rendered chart", document).ok_or_else(unreadable)?
-    };
+    let read = |document: String| super::rendered::objects("the rendered chart", document);
     let renders = super::rendered::documents(text).map(read).collect::<Result<Vec<_>>>()?;
     Ok(renders.iter().flatten().map(|rendered| rendered.object.clone()).collect())
 }
@@ -72,7 +69,7 @@ pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>> {
 }
 
 pub(super) fn collect(document: &Node, naming: Naming, objects: &mut Vec<Value>) -> Result<()> {
-    let Content::Map(entries) = &document.content else { return Err(document.wrong_type("a Kubernetes object")) };
+    let Content::Map(entries) = &document.content else { return Err(document.wrong_shape("a Kubernetes object")) };
     let header = |key: &str| match document.get(key) {
         Some(value) => required_string(value),
         None => {
@@ -105,7 +102,7 @@ pub(super) fn collect(document: &Node, naming: Naming, objects: &mut Vec<Value>)
 fn check_metadata(document: &Node, naming: Naming) -> Result<()> {
     let metadata = document.get("metadata").filter(|metadata| !metadata.is_null());
     if let Some(metadata) = metadata.filter(|metadata| !metadata.is_map()) {
-        return Err(metadata.wrong_type("a map"));
+        return Err(metadata.wrong_shape("a map"));
     }
     let field = |key: &str| {
         metadata.and_then(|metadata| metadata.get(key)).filter(|value| value.to_json() != "" && !value.is_null())

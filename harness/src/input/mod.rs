@@ -3,6 +3,8 @@
 pub mod chart;
 mod fields;
 pub mod gate;
+pub mod inputs;
+pub mod limits;
 pub mod manifest;
 mod mask;
 mod matrix;

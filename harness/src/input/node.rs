@@ -51,6 +51,14 @@ impl Node {
         self.error(format!("expected {wanted}, found {found}"))
     }
 
+    /// As `wrong_type`, where text stands in the place of a map or a list. Such text may be anything, and is not quoted.
+    pub fn wrong_shape(&self, wanted: &str) -> Error {
+        match self.scalar() {
+            Some(value) if !value.is_null() => self.error(format!("expected {wanted}, found text")),
+            _ => self.wrong_type(wanted),
+        }
+    }
+
     /// The JSON that kubectl would make of it. Of a repeated key, the last counts.
     pub fn to_json(&self) -> Value {
         match &self.content {
@@ -180,7 +188,7 @@ impl Node {
     pub fn list(&self) -> Result<&[Node]> {
         match &self.content {
             Content::List(items) => Ok(items),
-            _ => Err(self.wrong_type("a list")),
+            _ => Err(self.wrong_shape("a list")),
         }
     }
 
@@ -194,7 +202,7 @@ impl Node {
         let entries = match &self.content {
             Content::Map(entries) => entries,
             _ if self.is_null() => return Ok(&[]),
-            _ => return Err(self.wrong_type("a map")),
+            _ => return Err(self.wrong_shape("a map")),
         };
         for (index, (key, _)) in entries.iter().enumerate() {
             let name = key.text()?;

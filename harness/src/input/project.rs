@@ -29,14 +29,6 @@ impl Project {
         }
     }
 
-    /// The paths that the settings name, such as values files and samples.
-    pub fn named_files(&self) -> Vec<PathBuf> {
-        let text = super::source::read(&self.root.join(MATRIX_FILE)).map(|file| file.text.clone()).unwrap_or_default();
-        // What lies between two strings is no path, so quotes need no pairing, which an apostrophe would upset.
-        let pieces = text.split(['"', '\'']).filter(|word| !word.is_empty());
-        pieces.map(|word| self.root.join(word)).filter(|path| path.exists()).collect()
-    }
-
     /// The name and the file of every scenario, by name. None is read.
     pub fn scenario_files(&self) -> Result<Vec<(String, PathBuf)>> {
         let folder = &self.matrix.scenarios;

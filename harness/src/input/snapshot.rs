@@ -8,7 +8,7 @@ use crate::model::error::{Place, Result};
 use crate::model::snapshot::{FORMAT, Snapshot};
 
 pub fn read(path: &Path) -> Result<Snapshot> {
-    let file = source::read(path)?;
+    let file = source::read_stored(path)?;
     let help = "restore the file, or delete it and record it again with --update";
     let at = |offset: usize| Place { source: file.clone(), span: offset..offset + 7 };
     if let Some(offset) = file.text.find("\n<<<<<<< ") {

@@ -1,30 +1,42 @@
 //! Reads a user's file as text.
 
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::limits::MOST_BYTES;
 use crate::model::error::{Error, Place, Result, Source};
 
-/// Several times the largest CRD bundles in use.
-const MAX_BYTES: u64 = 64 << 20;
+/// The tool's own snapshots and reports are read as text or as plain JSON, which takes far less memory than YAML.
+const MOST_STORED_BYTES: u64 = 64 << 20;
 
 pub fn read(path: &Path) -> Result<Arc<Source>> {
-    read_from(
-        std::fs::File::open(path).map_err(|error| Error::input(format!("cannot read {}: {error}", shown(path))))?,
-        path,
-    )
+    read_from(open(path)?, path)
+}
+
+/// A snapshot or a report.
+pub fn read_stored(path: &Path) -> Result<Arc<Source>> {
+    read_up_to(MOST_STORED_BYTES, open(path)?, path)
+}
+
+fn open(path: &Path) -> Result<File> {
+    File::open(path).map_err(|error| Error::input(format!("cannot read {}: {error}", shown(path))))
 }
 
 pub fn read_from(reader: impl Read, path: &Path) -> Result<Arc<Source>> {
+    read_up_to(MOST_BYTES, reader, path)
+}
+
+fn read_up_to(limit: u64, reader: impl Read, path: &Path) -> Result<Arc<Source>> {
     let mut bytes = Vec::new();
     let name = shown(path);
     reader
-        .take(MAX_BYTES + 1)
+        .take(limit + 1)
         .read_to_end(&mut bytes)
         .map_err(|error| Error::input(format!("cannot read {name}: {error}")))?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(Error::input(format!("{name} is larger than {} MiB", MAX_BYTES >> 20)).help("split it"));
+    if bytes.len() as u64 > limit {
+        return Err(Error::input(format!("{name} is larger than {} MiB", limit >> 20)).help("split it"));
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     let source = Arc::new(Source { path: path.to_owned(), shown: name, text: text.into_owned() });

@@ -1,18 +1,21 @@
 //! Reads YAML and JSON documents as kubectl does.
 
 use std::collections::HashMap;
+use std::io::Read;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Tag};
+use granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError};
 use serde_json::Value;
 
+use super::limits::{MOST_VALUES, too_many_values};
 use super::node::{Content, Node};
 use super::scalar;
 use crate::model::error::{Error, Place, Result, Source};
 
 /// Below the 128 levels to which a server's answer is read back.
 const MAX_DEPTH: usize = 120;
+const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
 /// How many values aliases may add to one file.
 const MAX_ALIASED: usize = 500_000;
 
@@ -24,13 +27,65 @@ pub fn documents(source: &Arc<Source>) -> Result<Vec<Node>> {
     let options = granit_parser::options! { block_scalar_eof_without_line_feed: false };
     let mut tree = Tree::default();
     for event in Parser::new_from_str_with_options(&source.text, options) {
-        let (event, span) = event.map_err(|error| syntax_error(source, &error))?;
+        let (event, span) = match event {
+            Ok(event) => event,
+            Err(error) => {
+                drop(tree);
+                return beyond_the_standard(source).unwrap_or_else(|| Err(syntax_error(source, &error)));
+            }
+        };
+        let anchor = |number: usize| (number != 0).then(|| number.to_string());
+        let piece = match event {
+            Event::Scalar(text, style, number, tag) => {
+                let tag = tag.map(|tag| tag.suffix_in_namespace(STANDARD_TAGS).unwrap_or_default().into_owned());
+                Piece::Scalar {
+                    text: text.into_owned(),
+                    is_plain: style == ScalarStyle::Plain,
+                    tag,
+                    anchor: anchor(number),
+                }
+            }
+            Event::SequenceStart(_, number, _) | Event::MappingStart(_, number, _) => Piece::Start(anchor(number)),
+            Event::SequenceEnd => Piece::EndOfList,
+            Event::MappingEnd => Piece::EndOfMap,
+            Event::Alias(number) => Piece::Alias(number.to_string()),
+            _ => continue,
+        };
         tree.take(
-            event,
+            piece,
             Place { source: source.clone(), span: offset(source, &span.start)..offset(source, &span.end) },
         )?;
     }
     Ok(tree.documents)
+}
+
+/// Helm and kubectl read with a port of libyaml, which takes some things that the standard forbids, such as a comment
+/// directly after a quote. None where libyaml refuses the text too.
+fn beyond_the_standard(source: &Arc<Source>) -> Option<Result<Vec<Node>>> {
+    use libyaml_safer::EventData;
+    let (mut tree, mut parser) = (Tree::default(), libyaml_safer::Parser::new());
+    // It panics on a block of text that ends the input with no line break.
+    parser.set_input(source.text.as_bytes().chain(if source.text.ends_with('\n') { &b""[..] } else { b"\n" }));
+    for event in parser {
+        let event = event.ok()?;
+        let piece = match event.data {
+            EventData::Scalar { value, style, tag, anchor, .. } => {
+                let tag = tag.map(|tag| tag.strip_prefix(STANDARD_TAGS).unwrap_or_default().to_owned());
+                Piece::Scalar { text: value, is_plain: style == libyaml_safer::ScalarStyle::Plain, tag, anchor }
+            }
+            EventData::SequenceStart { anchor, .. } | EventData::MappingStart { anchor, .. } => Piece::Start(anchor),
+            EventData::SequenceEnd => Piece::EndOfList,
+            EventData::MappingEnd => Piece::EndOfMap,
+            EventData::Alias { anchor } if tree.anchors.contains_key(&anchor) => Piece::Alias(anchor),
+            EventData::Alias { .. } => return None,
+            _ => continue,
+        };
+        let span = event.start_mark.index as usize..event.end_mark.index as usize;
+        if let Err(error) = tree.take(piece, Place { source: source.clone(), span }) {
+            return error.is_over_a_limit().then_some(Err(error));
+        }
+    }
+    Some(Ok(tree.documents))
 }
 
 /// The one document of a file of ours.
@@ -68,13 +123,20 @@ fn syntax_error(source: &Arc<Source>, error: &ScanError) -> Error {
 
 /// A stream of JSON objects, which is not YAML once it has two.
 fn json_documents(source: &Arc<Source>) -> Option<Vec<Node>> {
-    source.text.trim_start().starts_with('{').then_some(())?;
+    if !source.text.trim_start().starts_with('{') {
+        return None;
+    }
+    // Commas within strings count too, so a text with many is left to the YAML reader, which counts exactly.
+    if source.text.matches([',', ':']).count() > MOST_VALUES {
+        return None;
+    }
     let mut stream = serde_json::Deserializer::from_str(&source.text).into_iter::<Value>();
     let mut documents = Vec::new();
     loop {
         let start = source.text.len() - source.text[stream.byte_offset()..].trim_start().len();
         let Some(value) = stream.next() else { return Some(documents) };
-        documents.push(from_json(value.ok()?, &Place { source: source.clone(), span: start..start + 1 }));
+        let Ok(value) = value else { return None };
+        documents.push(from_json(value, &Place { source: source.clone(), span: start..start + 1 }));
     }
 }
 
@@ -93,46 +155,64 @@ fn from_json(value: Value, place: &Place) -> Node {
     Node { place: place.clone(), content }
 }
 
+/// What a tree is built from, whichever parser read it.
+enum Piece {
+    /// `tag` is without the prefix of the standard ones, and empty for any other.
+    Scalar {
+        text: String,
+        is_plain: bool,
+        tag: Option<String>,
+        anchor: Option<String>,
+    },
+    Start(Option<String>),
+    EndOfList,
+    EndOfMap,
+    Alias(String),
+}
+
 #[derive(Default)]
 struct Tree {
     documents: Vec<Node>,
     open: Vec<Open>,
-    anchors: HashMap<usize, Node>,
+    anchors: HashMap<String, Node>,
     aliased: usize,
+    values: usize,
 }
 
 /// A list or a map whose end has not come yet. A map's keys and values alternate.
 struct Open {
     place: Place,
-    anchor: usize,
+    anchor: Option<String>,
     children: Vec<Node>,
 }
 
 impl Tree {
-    fn take(&mut self, event: Event, place: Place) -> Result<()> {
-        let (node, anchor) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
+    fn take(&mut self, piece: Piece, place: Place) -> Result<()> {
+        let (node, anchor) = match piece {
+            Piece::Scalar { text, is_plain, tag, anchor } => {
                 let content =
-                    read_scalar(&text, style, tag.as_deref()).map_err(|cause| place.error(cause).help("quote it"))?;
+                    read_scalar(text, is_plain, tag.as_deref()).map_err(|cause| place.error(cause).help("quote it"))?;
                 (Node { place, content }, anchor)
             }
-            Event::SequenceStart(_, anchor, _) | Event::MappingStart(_, anchor, _) => {
+            Piece::Start(anchor) => {
                 self.check_depth(1, &place)?;
                 self.open.push(Open { place, anchor, children: Vec::new() });
                 return Ok(());
             }
-            Event::SequenceEnd | Event::MappingEnd => {
+            Piece::EndOfList | Piece::EndOfMap => {
                 let Some(Open { place, anchor, children }) = self.open.pop() else { return Ok(()) };
                 let content =
-                    if matches!(event, Event::MappingEnd) { read_map(children)? } else { Content::List(children) };
+                    if matches!(piece, Piece::EndOfMap) { read_map(children)? } else { Content::List(children) };
                 (Node { place, content }, anchor)
             }
-            Event::Alias(anchor) => (self.expand(anchor, &place)?, 0),
-            _ => return Ok(()),
+            Piece::Alias(anchor) => (self.expand(&anchor, &place)?, None),
         };
-        if anchor != 0 {
-            self.anchors.insert(anchor, node.clone());
+        // An anchor keeps a copy.
+        self.values += if anchor.is_some() { measure(&node).0 } else { 1 };
+        if self.values > MOST_VALUES {
+            return Err(too_many_values(&node.place.source.shown));
         }
+        self.anchors.extend(anchor.map(|anchor| (anchor, node.clone())));
         match self.open.last_mut() {
             Some(parent) => parent.children.push(node),
             None if node.is_null() => {}
@@ -141,8 +221,8 @@ impl Tree {
         Ok(())
     }
 
-    fn expand(&mut self, anchor: usize, place: &Place) -> Result<Node> {
-        let node = self.anchors.get(&anchor).ok_or_else(|| place.error("this alias stands inside its own anchor"))?;
+    fn expand(&mut self, anchor: &str, place: &Place) -> Result<Node> {
+        let node = self.anchors.get(anchor).ok_or_else(|| place.error("this alias stands inside its own anchor"))?;
         let (size, depth) = measure(node);
         self.check_depth(depth, place)?;
         self.aliased += size;
@@ -170,15 +250,15 @@ fn measure(node: &Node) -> (usize, usize) {
     }
 }
 
-fn read_scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Content, String> {
-    let resolved = || Ok(Content::Scalar { value: scalar::resolve(text)?, typed: text.to_owned() });
-    match tag.map(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default()).as_deref() {
-        Some("int" | "float" | "bool" | "null") => resolved(),
+fn read_scalar(text: String, is_plain: bool, tag: Option<&str>) -> Result<Content, String> {
+    let resolved = |typed: String| Ok(Content::Scalar { value: scalar::resolve(&typed)?, typed });
+    match tag {
+        Some("int" | "float" | "bool" | "null") => resolved(text),
         Some("binary") => match BASE64_STANDARD.decode(text.replace(['\n', '\r'], "")) {
             Ok(bytes) => Ok(Content::text(String::from_utf8_lossy(&bytes))),
             Err(_) => Err("this !!binary value is not base64".to_owned()),
         },
-        None if style == ScalarStyle::Plain => resolved(),
+        None if is_plain => resolved(text),
         _ => Ok(Content::text(text)),
     }
 }
@@ -203,7 +283,7 @@ fn read_map(children: Vec<Node>) -> Result<Content> {
         }
         // As in kubectl, a merge overrides the keys above it, and the first of several merged maps wins.
         for map in value.list().unwrap_or(std::slice::from_ref(&value)).iter().rev() {
-            let Content::Map(incoming) = &map.content else { return Err(map.wrong_type("a map to merge")) };
+            let Content::Map(incoming) = &map.content else { return Err(map.wrong_shape("a map to merge")) };
             entries.retain(|(key, _)| incoming.iter().all(|(other, _)| other.scalar() != key.scalar()));
             merged.extend(incoming.iter().map(|(key, _)| key.to_json()));
             entries.extend(incoming.iter().cloned());

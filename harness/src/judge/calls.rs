@@ -138,7 +138,9 @@ pub fn conversions(calls: &Calls, exchange: &Exchange, masker: &Masker) -> Vec<S
         Answer::Written(written) => (Some(&written.stored), true),
         Answer::Read { object, .. } => (Some(object), false),
         Answer::Refused(_) => (None, false),
-        Answer::Deleted | Answer::Gone | Answer::Unchanged | Answer::NotServed => return Vec::new(),
+        Answer::Deleted | Answer::Gone | Answer::Unchanged | Answer::NotServed | Answer::Unreadable(_) => {
+            return Vec::new();
+        }
     };
     let name = stored.map(Json::name).or(target.name.as_deref());
     let mut steps = Vec::new();

@@ -6,10 +6,11 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use crate::model::pattern;
+
 /// Go's account of a request that got no response, with or without the quotes that later versions put around the URL.
-static FAILED_POST: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?:failed to call webhook: )?Post "?https://[^ ]*: (.*)"#).expect("a built-in pattern is valid")
-});
+static FAILED_POST: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"(?:failed to call webhook: )?Post "?https://[^ ]*: (.*)"#));
 
 const CLASSES: [(&str, &[&str]); 4] = [
     ("no such Service or port", &["no such service", "not found", "no service port", "cannot route to service"]),

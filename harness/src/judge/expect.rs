@@ -5,7 +5,13 @@ use crate::model::expectation::{Claim, Expectation, Topic};
 
 /// Why the expectation is not met, if it is not.
 pub fn unmet(expectation: &Expectation, record: &Record) -> Option<String> {
-    let claim = expectation.claims.iter().find(|claim| happened(claim, record) != claim.wanted)?;
+    let Some(claim) = expectation.claims.iter().find(|claim| happened(claim, record) != claim.wanted) else {
+        let unseen = expectation.claims.iter().find_map(|claim| unseen_by(claim, record))?;
+        return Some(format!(
+            "{}: `not-called` cannot be shown, since the calls to {unseen} leave no record",
+            expectation.place
+        ));
+    };
     let wish = match (claim.topic, claim.wanted) {
         (Topic::Accepted, true) => "the step to be accepted",
         (Topic::Accepted, false) | (Topic::Rejected, true) => "a rejection",
@@ -28,4 +34,12 @@ fn happened(claim: &Claim, record: &Record) -> bool {
         Topic::Accepted if claim.text.is_empty() => !any(Topic::Rejected, ""),
         topic => any(topic, &claim.text),
     }
+}
+
+/// A webhook that a `not-called` may be about, and whose calls cannot be seen.
+fn unseen_by<'a>(claim: &Claim, record: &'a Record) -> Option<&'a String> {
+    // A webhook's name has at least two dots, so text with those names the one that it is about.
+    let names_another =
+        |name: &str| claim.text.matches('.').count() >= 2 && !claim.text.contains(name) && !name.contains(&claim.text);
+    record.unseen_webhooks.iter().find(|name| claim.topic == Topic::Called && !claim.wanted && !names_another(name))
 }

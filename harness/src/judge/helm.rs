@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::model::pattern;
+
 /// The first whose sign is in the error counts. What its pattern captures is the server's or the chart's own message.
 const CAUSES: &[(&str, &str, &str)] = &[
     (
@@ -13,7 +15,11 @@ const CAUSES: &[(&str, &str, &str)] = &[
         NO_MATCH,
     ),
     ("not served", r"no matches for kind", NO_MATCH),
-    ("the chart refused to render", r"execution error at", r"execution error at \([^)]*\): (.*)"),
+    (
+        "the chart refused to render",
+        r"execution error at",
+        r"execution error at \([^)]*\): (\n(?s:.*?)(?:\n\nUse --debug|$)|.*)",
+    ),
     ("the values do not meet the chart's schema", r"values don't meet the specifications", r"(?m)^- (.*)"),
     (
         "the chart's kubeVersion excludes this server",
@@ -49,21 +55,23 @@ const CAUSES: &[(&str, &str, &str)] = &[
 const NO_MATCH: &str = r#"(no matches for kind "[^"]+" in version "[^"]+")"#;
 const SERVERS_WORDS: &str = r#"((?:[A-Za-z0-9.]+ "[^"]*" is (?:invalid|forbidden)|admission webhook "|failed calling webhook "|[A-Za-z]+ in version "[^"]*" cannot be handled).*?)(?: && |\n|$)"#;
 
-fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a built-in pattern is valid")
-}
-
 /// The cause, and the messages that go with it. Of an error with no known cause, Helm's words are all there is.
 pub fn failure(error: &str) -> (&'static str, BTreeSet<String>) {
-    let Some((cause, _, message)) = CAUSES.iter().find(|(_, sign, _)| compile(sign).is_match(error)) else {
+    let Some((cause, _, message)) = CAUSES.iter().find(|(_, sign, _)| pattern(sign).is_match(error)) else {
         return ("Helm failed", [error.trim().to_owned()].into());
     };
-    (cause, compile(message).captures_iter(error).map(|found| found[1].trim().to_owned()).collect())
+    (
+        cause,
+        pattern(message)
+            .captures_iter(error)
+            .map(|found| found[1].trim_end_matches("Use --debug").trim().to_owned())
+            .collect(),
+    )
 }
 
 /// The server's Warning headers, as Helm's client library logs them in its old and its new way.
 pub fn warnings(stderr: &str) -> Vec<String> {
-    static LOGGED: LazyLock<Regex> = LazyLock::new(|| compile(r"(?m)warnings\.go:[0-9]+\] (.*)$|^Warning: (.*)$"));
+    static LOGGED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)warnings\.go:[0-9]+\] (.*)$|^Warning: (.*)$"));
     let text = |logged: &str| {
         serde_json::from_str::<String>(logged)
             .map_or(logged.to_owned(), |quoted| quoted.trim_start_matches("Warning: ").to_owned())

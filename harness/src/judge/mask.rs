@@ -3,31 +3,28 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::{NoExpand, Regex};
 use serde_json::Value;
 
 use crate::model::mask::MaskRule;
-use crate::model::object::{Json, secret_texts};
+use crate::model::object::Json;
 use crate::model::observation::{Answer, Observation};
 use crate::model::path::FieldPath;
+use crate::model::pattern;
+use crate::redact::{self, SECRET};
 
-const SECRET: &str = "[secret]";
 const MASKED: &str = "[masked]";
 /// A shorter Secret value is hidden in its Secret only: elsewhere it cannot be told from ordinary words.
 const SHORTEST_TRACED_SECRET: usize = 6;
 
 fn compile(patterns: &[(&str, &'static str)]) -> Vec<(Regex, &'static str)> {
-    let compile = |pattern: &str| Regex::new(pattern).expect("a built-in pattern is valid");
-    patterns.iter().map(|(pattern, mask)| (compile(pattern), *mask)).collect()
+    patterns.iter().map(|(shape, mask)| (pattern(shape), *mask)).collect()
 }
 
 static ANYWHERE: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
     compile(&[
-        (r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)-----END [A-Z ]+-----\n?", SECRET),
         (r"-----BEGIN [A-Z ]+-----(?s:.*?)-----END [A-Z ]+-----\n?", "[certificate]"),
         (r"LS0tLS1CRUdJTi[A-Za-z0-9+/=]+", "[certificate]"),
-        (r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]+\.[A-Za-z0-9_-]+", SECRET),
         (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "[uid]"),
         (r"[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})?", "[time]"),
         (r"kubecompat(-[0-9a-f]{10})?-(control-plane|worker)[0-9]*", "[node]"),
@@ -93,45 +90,36 @@ impl Masker {
             let stem = prefix.strip_suffix(&format!("{template_hash}-")).filter(|_| !template_hash.is_empty());
             self.literals.insert(object.name().to_owned(), format!("{}[generated]", stem.unwrap_or(prefix)));
         }
-        if object["kind"] != "Secret" {
-            return;
-        }
-        // A value that is no text, such as a keystore, can only be seen in this form.
-        for (_, encoded) in object.entries("/data").filter(|(_, value)| {
-            BASE64_STANDARD
-                .decode(value.text(""))
-                .is_ok_and(|bytes| bytes.len() >= SHORTEST_TRACED_SECRET && str::from_utf8(&bytes).is_err())
-        }) {
-            self.literals.insert(encoded.text("").to_owned(), SECRET.to_owned());
-        }
-        let plain =
-            object.entries("/stringData").map(|(_, value)| value.as_str().map_or(value.to_string(), str::to_owned));
-        // An account's token Secret holds the name of its namespace, and a certificate is public.
-        let is_token = object["type"] == "kubernetes.io/service-account-token";
-        let texts = secret_texts(object).filter(|(key, _)| !(is_token && key == "namespace"));
-        for value in texts.map(|(_, text)| text).chain(plain) {
-            if value.trim().len() < SHORTEST_TRACED_SECRET
-                || self.literals.contains_key(&value)
-                || value.starts_with("-----BEGIN CERT")
-            {
-                continue;
-            }
-            let quoted = Value::from(value.as_str()).to_string();
-            for spelling in
-                [BASE64_STANDARD.encode(&value), quoted[1..quoted.len() - 1].to_owned(), value.trim().to_owned()]
-            {
+        redact::credentials_in(object).iter().for_each(|secret| self.learn_secret(secret));
+    }
+
+    pub fn learn_secret(&mut self, secret: &str) {
+        if secret.trim().len() >= SHORTEST_TRACED_SECRET && !self.literals.contains_key(secret) {
+            for spelling in redact::spellings(secret) {
                 self.literals.entry(spelling).or_insert_with(|| SECRET.to_owned());
             }
         }
     }
 
+    /// Hides only what is private, in text that is never compared.
+    pub fn secrets(&self, text: &str) -> String {
+        self.by_rules(self.by_literals(text, |mask| mask == SECRET))
+    }
+
     /// Text of the user's own making, in which an address is theirs and stays.
     pub fn text(&self, text: &str) -> String {
+        self.by_rules(replace_all(redact::by_shape(&self.by_literals(text, |_| true)), &ANYWHERE))
+    }
+
+    fn by_literals(&self, text: &str, is_wanted: impl Fn(&str) -> bool) -> String {
         let mut present: Vec<(&String, &String)> =
-            self.literals.iter().filter(|(literal, _)| text.contains(*literal)).collect();
+            self.literals.iter().filter(|(literal, mask)| is_wanted(mask) && text.contains(*literal)).collect();
         present.sort_by_key(|(literal, _)| std::cmp::Reverse(literal.len()));
-        let text = present.iter().fold(text.to_owned(), |text, (literal, mask)| text.replace(*literal, mask));
-        self.rules.iter().fold(replace_all(text, &ANYWHERE), |text, rule| match rule {
+        present.iter().fold(text.to_owned(), |text, (literal, mask)| text.replace(*literal, mask))
+    }
+
+    fn by_rules(&self, text: String) -> String {
+        self.rules.iter().fold(text, |text, rule| match rule {
             MaskRule::Text(regex) => regex.replace_all(&text, NoExpand(MASKED)).into_owned(),
             MaskRule::Path(_) => text,
         })
@@ -154,7 +142,14 @@ impl Masker {
             Value::Object(fields) => {
                 let masked =
                     fields.iter().map(|(key, value)| (self.text(key), self.value(kind, &path.key(key), value)));
-                masked.collect::<BTreeMap<_, _>>().into_iter().collect()
+                let mut masked: Value = masked.collect::<BTreeMap<_, _>>().into_iter().collect();
+                // Its value may be too short to be traced.
+                if path.keys().next_back() == Some("env")
+                    && redact::is_credential(value.text("/name"), value.text("/value"))
+                {
+                    masked["value"] = SECRET.into();
+                }
+                masked
             }
             _ => match (by_place(kind, path, value), value) {
                 (Some(mask), _) => mask.into(),
@@ -191,6 +186,7 @@ fn by_place(kind: &str, path: &FieldPath, value: &Value) -> Option<&'static str>
 
 #[cfg(test)]
 mod tests {
+    use base64::prelude::{BASE64_STANDARD, Engine};
     use serde_json::json;
 
     use super::*;

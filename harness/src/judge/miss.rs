@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::Failure;
 use super::mask::Masker;
 use super::transcript::yaml;
+use super::{Failure, calls};
 use crate::model::object::Json;
 use crate::model::observation::{Comparison, Miss, Observation, ProgramRun, Search};
 use crate::model::step::Step;
@@ -19,9 +19,9 @@ pub fn failure(step: &Step, observation: &Observation, masker: &Masker) -> Optio
     let obstacle = observation
         .obstacle
         .as_ref()
-        .map(|cause| plain(masker.text(&format!("{}: `{}`: {cause}", step.place, step.title))));
+        .map(|obstacle| plain(masker.text(&format!("{}: `{}`: {}", step.place, step.title, obstacle.cause()))));
     obstacle
-        .or_else(|| crash(observation, masker))
+        .or_else(|| crash(observation, step.expects_a_rejection(), masker))
         .or(missed)
         .or_else(|| difference(step, observation.comparison.as_ref()?, masker))
         .or_else(|| failed.map(|program| program_failure(step, program, masker)))
@@ -56,23 +56,29 @@ fn plain(reason: String) -> Failure {
     Failure { reason, details: String::new(), diff: None }
 }
 
-/// A served program that ended when it should not have.
-pub fn crash(observation: &Observation, masker: &Masker) -> Option<Failure> {
-    observation.served.iter().chain(&observation.serving).filter(|program| !program.is_workload).find_map(|program| {
-        let end = program.end.as_ref().filter(|end| program.must_stay || !end.is_success())?;
+/// A served program that ended when it should not have. A workload's end is judged when it is stopped, since the step
+/// that stops it may expect a failure.
+pub fn crash(observation: &Observation, is_expected: bool, masker: &Masker) -> Option<Failure> {
+    let running = observation.serving.iter().filter(|program| !program.is_workload);
+    let stopped =
+        observation.served.iter().filter(|program| !program.is_workload || !(program.is_awaited || is_expected));
+    stopped.chain(running).find_map(|program| {
+        let end =
+            program.end.as_ref().filter(|end| (program.must_stay && !program.is_workload) || !end.is_success())?;
         Some(plain(masker.text(&format!("{} {end}", program.name))))
     })
 }
 
-/// Adds what the served programs have said, which often explains the failure.
-pub fn with_outputs(mut failure: Failure, observation: &Observation, masker: &Masker) -> Failure {
-    for program in observation.served.iter().chain(&observation.serving) {
+/// Adds what the programs that ended with an observation have said and been refused, which often explains the failure.
+pub fn with_programs(mut failure: Failure, observation: &Observation, masker: &Masker) -> Failure {
+    for program in &observation.served {
         let end = program.end.as_ref().map_or("is running".to_owned(), ToString::to_string);
         let output = last_lines(&masker.text(&program.output));
         let said =
             if output.is_empty() { ", and has said nothing".to_owned() } else { format!("; its output:\n{output}") };
         failure.details =
             format!("{}\n{} {end}{said}", failure.details, masker.text(&program.name)).trim_start().to_owned();
+        failure.details.extend(program.calls.iter().map(|call| format!("\n{}", calls::api_call(call, masker))));
     }
     failure
 }

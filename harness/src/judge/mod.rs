@@ -10,6 +10,7 @@ mod miss;
 mod transcript;
 
 pub use mask::Masker;
+pub use miss::with_programs;
 
 use crate::model::expectation::Expectation;
 use crate::model::observation::Observation;
@@ -41,14 +42,14 @@ pub fn step<'a>(
             diff: None,
         })
     });
-    failure.map_or(Ok(record.text), |failure| Err(miss::with_outputs(failure, observation, masker)))
+    failure.map_or(Ok(record.text), |failure| Err(with_programs(failure, observation, masker)))
 }
 
 /// The end of a transcript: what went on beside the steps, if anything did.
 pub fn epilogue(observation: &Observation, masker: &mut Masker) -> Result<Option<String>, Failure> {
     masker.learn_from(observation);
-    match miss::crash(observation, masker) {
-        Some(failure) => Err(miss::with_outputs(failure, observation, masker)),
+    match miss::crash(observation, false, masker) {
+        Some(failure) => Err(with_programs(failure, observation, masker)),
         None => Ok(transcript::epilogue(observation, masker)),
     }
 }

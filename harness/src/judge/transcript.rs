@@ -19,6 +19,7 @@ pub struct Record {
     pub text: String,
     /// The parts of the text that an `expect` can ask about.
     pub facts: Vec<(Topic, String)>,
+    pub unseen_webhooks: Vec<String>,
 }
 
 impl Record {
@@ -42,7 +43,11 @@ impl Record {
         writer
             .facts
             .extend(calls::as_a_set(&observation.others_calls, masker).into_iter().map(|call| (Topic::Called, call)));
-        Self { text: writer.lines.join("\n"), facts: writer.facts }
+        Self {
+            text: writer.lines.join("\n"),
+            facts: writer.facts,
+            unseen_webhooks: observation.unseen_webhooks.clone(),
+        }
     }
 }
 
@@ -84,6 +89,9 @@ impl Writer<'_> {
         let (topic, verdict) = match &exchange.answer {
             Answer::NotServed => (Topic::Rejected, "rejected, not served".to_owned()),
             Answer::Refused(refusal) => (Topic::Rejected, format!("rejected, {} {}", refusal.code, refusal.reason)),
+            Answer::Unreadable(refusal) => {
+                (Topic::Rejected, format!("unreadable, {} {}", refusal.code, refusal.reason))
+            }
             Answer::Gone => (Topic::Accepted, "removed".to_owned()),
             Answer::Unchanged => (Topic::Rejected, "unchanged".to_owned()),
             Answer::Written(Written { before: None, .. }) => (Topic::Accepted, "accepted, 201 Created".to_owned()),
@@ -96,7 +104,7 @@ impl Writer<'_> {
         let kind = &exchange.target.kind;
         match &exchange.answer {
             Answer::NotServed | Answer::Deleted | Answer::Gone | Answer::Unchanged => {}
-            Answer::Refused(refusal) => self.refusal(refusal),
+            Answer::Refused(refusal) | Answer::Unreadable(refusal) => self.refusal(refusal),
             Answer::Written(written) => self.written(kind, written),
             Answer::Read { object, with_status } => {
                 self.block(1, &yaml(&self.masker.object(kind, &essence::of(object, *with_status))))

@@ -50,6 +50,24 @@ impl<'a> Caller<'a> {
     }
 }
 
+/// Whether one of an admission webhook's rules names the object's group and, by its usual plural, its kind.
+pub fn may_be_asked_about(webhook: &Value, object: &Value) -> bool {
+    let stem = object.text("/kind").to_lowercase();
+    let stem = stem.trim_end_matches('y');
+    webhook.items("/rules").iter().any(|rule| {
+        rule.items("/apiGroups").iter().any(|group| *group == "*" || *group == group_of(object.text("/apiVersion")))
+            && rule
+                .items("/resources")
+                .iter()
+                .any(|name| name.text("").starts_with('*') || name.text("").starts_with(stem))
+    })
+}
+
+/// Whether the API server has any cause to call. It converts nothing for a CRD with one version.
+pub fn is_ever_called(caller: &Value) -> bool {
+    caller["kind"] != "CustomResourceDefinition" || caller.items("/spec/versions").len() > 1
+}
+
 /// Whether an annotation has cert-manager, or its like, write the CA. Charts switch one off by a word such as `none`.
 pub fn asks_for_an_authority(object: &Value) -> bool {
     object.entries("/metadata/annotations").any(|(key, value)| {

@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
+use crate::redact;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The text of a file that the user wrote.
@@ -51,6 +53,8 @@ pub enum Blame {
     Environment,
     /// The backend cannot run on this machine at all.
     Unavailable,
+    /// A node image could not be pulled.
+    NotPulled,
     /// No source has the program.
     NotOffered,
 }
@@ -65,11 +69,12 @@ struct Details {
     place: Option<Place>,
     evidence: Option<String>,
     help: Option<String>,
+    is_over_a_limit: bool,
 }
 
 impl Error {
     fn new(blame: Blame, message: String) -> Self {
-        Self(Box::new(Details { blame, message, place: None, evidence: None, help: None }))
+        Self(Box::new(Details { blame, message, place: None, evidence: None, help: None, is_over_a_limit: false }))
     }
 
     pub fn input(message: impl Into<String>) -> Self {
@@ -85,6 +90,11 @@ impl Error {
         self
     }
 
+    pub fn not_pulled(mut self) -> Self {
+        self.0.blame = Blame::NotPulled;
+        self
+    }
+
     pub fn not_offered(mut self) -> Self {
         self.0.blame = Blame::NotOffered;
         self
@@ -94,6 +104,16 @@ impl Error {
     pub fn of_input(mut self) -> Self {
         self.0.blame = Blame::Input;
         self
+    }
+
+    /// For input that may well be sound, and is more than the tool takes.
+    pub fn over_a_limit(mut self) -> Self {
+        self.0.is_over_a_limit = true;
+        self
+    }
+
+    pub fn is_over_a_limit(&self) -> bool {
+        self.0.is_over_a_limit
     }
 
     /// Adds the next step.
@@ -109,6 +129,13 @@ impl Error {
         self
     }
 
+    /// With all that it says passed through a function.
+    pub fn rewritten(mut self, rewrite: impl Fn(&str) -> String) -> Self {
+        self.0.message = rewrite(&self.0.message);
+        self.0.evidence = self.0.evidence.as_deref().map(&rewrite);
+        self
+    }
+
     pub fn blame(&self) -> Blame {
         self.0.blame
     }
@@ -120,11 +147,17 @@ impl Error {
     /// The error as a compiler would show it, with the line that it is about.
     pub fn render(&self, styled: bool) -> String {
         let mut group = Group::with_title(Level::ERROR.primary_title(self.message()));
-        if let Some(Place { source, span }) = &self.0.place {
-            let start = source.text.floor_char_boundary(span.start);
-            let line_end = source.text[start..].find(['\r', '\n']).map_or(source.text.len(), |length| start + length);
-            let end = source.text.floor_char_boundary(span.end.clamp(start, line_end));
-            let snippet = Snippet::source(&source.text).path(&source.shown);
+        if let Some(place @ Place { source, span }) = &self.0.place {
+            let at = source.text.floor_char_boundary(span.start);
+            let first = source.text[..at].rfind('\n').map_or(0, |end| end + 1);
+            let line = source.text[first..].split(['\r', '\n']).next().unwrap_or_default();
+            let start = (at - first).min(line.len());
+            let end = line.floor_char_boundary(span.end.saturating_sub(first).clamp(start, line.len()));
+            // What the message quotes is shown in its place too.
+            let is_quoted = self.message().contains(line[start..end].trim_matches(['"', '\'']));
+            let kept = if is_quoted && end - start > 1 { start..end } else { 0..0 };
+            let (line, [start, end]) = redact::without_values(line, &kept, [start, end]);
+            let snippet = Snippet::source(line).line_start(place.line()).path(&source.shown);
             group = group.element(snippet.annotation(AnnotationKind::Primary.span(start..end)));
         }
         if let Some(evidence) = &self.0.evidence {

@@ -21,6 +21,9 @@ pub struct Finding {
     /// `Kind/name`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub object: Option<String>,
+    /// The object's, where that is not the release's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
     /// From the chart's folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
@@ -49,6 +52,7 @@ impl Finding {
             k8s: BTreeSet::new(),
             chart: None,
             object: None,
+            namespace: None,
             file: None,
             line: None,
             field: None,
@@ -64,10 +68,10 @@ impl Finding {
 
     /// Equal for two findings that are one. Servers word a fault differently, so their words count only where nothing
     /// else tells one cause from another.
-    pub fn cause(&self) -> (Rule, Option<&str>, Option<&str>, Option<&str>, &str) {
+    pub fn cause(&self) -> (Rule, [Option<&str>; 4], &str) {
         let is_placed = self.field.is_some() || (self.object.is_some() && self.rule.severity() == Severity::Error);
         let words = if is_placed { "" } else { &self.message };
-        (self.rule, self.chart.as_deref(), self.object.as_deref(), self.field.as_deref(), words)
+        (self.rule, [&self.chart, &self.object, &self.namespace, &self.field].map(Option::as_deref), words)
     }
 }
 
@@ -77,9 +81,18 @@ impl Finding {
 pub struct Sighting {
     #[serde(flatten)]
     pub finding: Finding,
-    /// The object's group, which this server lacks. Unless another server of the run has it, it is a third party's.
+    /// The object's group, which this server lacks. Unless it is one of Kubernetes' own, it is a third party's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unknown_group: Option<String>,
+    /// Where the server rejected several fields at once. A waiver for one of them does not cover the others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<FieldCause>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FieldCause {
+    pub field: String,
+    pub message: String,
 }
 
 /// All that one job saw of a chart. Conclusions are drawn from every job's together, so that shards lose nothing.
@@ -106,6 +119,13 @@ pub struct Waiver {
     pub object: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub k8s: Option<Range>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub field: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant: Option<String>,
+    /// A part of the finding's message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
     /// In `matrix.toml`.
     pub line: usize,
     /// It fits a chart or a version that the run left out.
@@ -115,14 +135,23 @@ pub struct Waiver {
 
 impl Waiver {
     pub fn covers(&self, finding: &Finding) -> bool {
-        let fits = |pattern: &Option<String>, name: &Option<String>| {
-            pattern.as_ref().is_none_or(|pattern| name.as_ref().is_some_and(|name| glob(pattern, name)))
-        };
         self.rule == finding.rule
-            && fits(&self.chart, &finding.chart)
-            && fits(&self.object, &finding.object)
+            && self.is_about(finding)
+            && fits(self.field.as_ref(), finding.field.as_ref())
+            && self.message.as_ref().is_none_or(|part| finding.message.contains(part))
+    }
+
+    /// Whether a finding is for its chart, object, values and versions, whatever the fault.
+    pub fn is_about(&self, finding: &Finding) -> bool {
+        fits(self.chart.as_ref(), finding.chart.as_ref())
+            && fits(self.object.as_ref(), finding.object.as_ref())
+            && (self.variant.is_none() || finding.variants.iter().any(|name| fits(self.variant.as_ref(), Some(name))))
             && self.k8s.as_ref().is_none_or(|range| finding.k8s.iter().all(|minor| range.contains(*minor)))
     }
+}
+
+fn fits(pattern: Option<&String>, name: Option<&String>) -> bool {
+    pattern.is_none_or(|pattern| name.is_some_and(|name| glob(pattern, name)))
 }
 
 /// What a verdict on charts needs beside the jobs' records.
@@ -147,6 +176,9 @@ pub struct ChartSummary {
     /// What its `Chart.yaml` claims.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kube_version: Option<String>,
+    /// Its `kubeVersion` admits a version of the matrix that this run leaves out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_checked_elsewhere: bool,
     /// The versions on which every job passed.
     pub works_on: Vec<Minor>,
     /// The `kubeVersion` to write, where it claims more than works.

@@ -1,6 +1,7 @@
 //! What the gate is told: `[gate]` in `matrix.toml`, and the flags that override it.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -32,9 +33,26 @@ pub struct ChartConfig {
     pub prerequisites: Vec<Prerequisite>,
     pub skip_switches: Vec<String>,
     pub variants: Vec<NamedVariant>,
+    /// The variants and switches to try beside the defaults. Empty for all.
+    pub only_variants: Vec<String>,
     pub serve: Vec<Step>,
+    /// For Helm's hooks, real pods and served programs.
+    pub timeout: Option<Duration>,
+    /// The files and directories that the samples and prerequisites were read from.
+    pub files: Vec<PathBuf>,
     /// Empty for the default alone.
     pub profiles: Vec<String>,
+}
+
+impl ChartConfig {
+    /// Every set of values that it gives, to the chart or to a prerequisite.
+    pub fn layers(&self) -> impl Iterator<Item = &Values> {
+        let required = self
+            .prerequisites
+            .iter()
+            .filter_map(|own| if let Prerequisite::Chart { values, .. } = own { Some(values) } else { None });
+        [&self.values].into_iter().chain(self.variants.iter().map(|variant| &variant.values)).chain(required)
+    }
 }
 
 /// The release to upgrade from.
@@ -64,6 +82,9 @@ pub struct CtConfig {
     pub chart_dirs: Vec<String>,
     pub charts: Vec<String>,
     pub excluded: Vec<String>,
+    pub excludes_deprecated: bool,
+    /// From `helm-extra-set-args`.
+    pub values: Values,
     /// Each name with its URL.
     pub repositories: Vec<(String, String)>,
     pub remote: String,

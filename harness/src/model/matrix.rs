@@ -97,6 +97,11 @@ impl Matrix {
         version.under(self.profiles.get(profile).map(|profile| profile.settings.clone()).unwrap_or_default())
     }
 
+    pub fn kind_configs(&self) -> impl Iterator<Item = PathBuf> {
+        let all = self.versions.values().chain(self.profiles.values().map(|profile| &profile.settings));
+        all.filter_map(|settings| settings.kind_config.clone())
+    }
+
     pub fn profile_names(&self) -> Vec<&str> {
         let named = self.profiles.keys().map(String::as_str).filter(|name| *name != DEFAULT_PROFILE);
         [DEFAULT_PROFILE].into_iter().chain(named).collect()

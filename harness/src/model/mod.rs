@@ -1,5 +1,6 @@
 //! The words that every other part speaks in. Nothing here does I/O or knows tokio or kube.
 
+pub mod addresses;
 pub mod caller;
 pub mod compare;
 pub mod constraint;
@@ -10,6 +11,7 @@ pub mod evidence;
 pub mod expectation;
 pub mod finding;
 pub mod gate;
+pub mod kinds;
 pub mod mask;
 pub mod matrix;
 pub mod object;
@@ -21,6 +23,7 @@ pub mod range;
 pub mod release;
 pub mod releases;
 pub mod rendered;
+pub mod rollout;
 pub mod rule;
 pub mod scenario;
 pub mod selector;
@@ -94,4 +97,9 @@ impl<T> Locked<T> for std::sync::Mutex<T> {
 pub fn glob(pattern: &str, name: &str) -> bool {
     regex::Regex::new(&format!("(?s)^{}$", regex::escape(pattern).replace(r"\*", ".*")))
         .is_ok_and(|regex| regex.is_match(name))
+}
+
+/// Compiles a pattern that is written in this crate.
+pub fn pattern(text: &str) -> regex::Regex {
+    regex::Regex::new(text).expect("a built-in pattern is valid")
 }

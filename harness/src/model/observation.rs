@@ -16,18 +16,38 @@ pub struct Observation {
     pub calls: Calls,
     /// Those that controllers and programs caused.
     pub others_calls: Calls,
+    /// The webhooks that may have been called with no record. Known only where the step has a `not-called`.
+    pub unseen_webhooks: Vec<String>,
     /// The served programs that ended with this step.
     pub served: Vec<ProgramReport>,
     /// Those that are still meant to be there.
     pub serving: Vec<ProgramReport>,
     /// Why the user's objects or program keep the scenario from going on.
-    pub obstacle: Option<String>,
+    pub obstacle: Option<Obstacle>,
     pub helm: Option<HelmRun>,
     pub comparison: Option<Comparison>,
     /// From which minor to which.
     pub cluster_upgrade: Option<(Minor, Minor)>,
     /// Objects whose secret values or generated names may show up in what else was seen.
     pub related: Vec<Value>,
+}
+
+pub enum Obstacle {
+    /// The workload or the container that a program is to stand in for is not there.
+    NoWorkload(String),
+    /// Something else that the program needs is missing.
+    NotStarted(String),
+    /// The program was started, and did not listen or end as it should.
+    NotUp(String),
+    /// The step names a kind or a field that can only be a misspelling, or asks for what cannot be seen.
+    Untestable(String),
+}
+
+impl Obstacle {
+    pub fn cause(&self) -> &str {
+        let (Self::NoWorkload(cause) | Self::NotStarted(cause) | Self::NotUp(cause) | Self::Untestable(cause)) = self;
+        cause
+    }
 }
 
 /// One request about one object, and the server's answer.
@@ -51,6 +71,8 @@ pub enum Answer {
     Deleted,
     /// Helm, or a prune, has removed it.
     Gone,
+    /// Helm is done with it, and the server fails to give it back.
+    Unreadable(Refusal),
     /// Helm failed, and left it as it was.
     Unchanged,
     Read {
@@ -79,6 +101,8 @@ pub struct Refusal {
 
 pub struct Cause {
     pub field: String,
+    /// Such as `FieldValueRequired`.
+    pub reason: String,
     pub message: String,
 }
 
@@ -154,9 +178,12 @@ pub struct AuditedCall {
 
 pub struct ProgramReport {
     pub name: String,
-    /// A workload's exit is recorded. Any other program's is a failure, unless it was free to end and succeeded.
+    /// Its end and its troubled calls are recorded.
     pub is_workload: bool,
+    /// It stands behind a Service.
     pub must_stay: bool,
+    /// Its step waited for it to end.
+    pub is_awaited: bool,
     pub end: Option<ProgramEnd>,
     pub output: String,
     pub calls: std::collections::BTreeSet<ApiCall>,

@@ -28,7 +28,7 @@ pub enum Verb {
     Rollback(Option<usize>),
     Uninstall,
     Test,
-    /// Rendered and applied, as Argo CD does it.
+    /// Rendered by Helm, and applied by the tool.
     Template {
         chart: Chart,
         capabilities: Capabilities,

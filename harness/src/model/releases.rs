@@ -44,7 +44,7 @@ pub const RELEASES: &[Release] = &[
     release(34, 12, Some(3)),
     release(35, 9, None),
     release(36, 5, None),
-    release(37, 1, None),
+    release(37, 3, None),
 ];
 
 pub const OLDEST: Minor = RELEASES[0].minor;

@@ -2,13 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use regex::Regex;
 use serde_json::Value;
 
-use super::compare;
+use super::kinds::ApiKind;
 use super::object::{Json, group_of};
 use super::serve::WORKLOAD_KINDS;
+use super::{compare, pattern};
 
 pub const CRD: &str = "CustomResourceDefinition";
 pub const HPA: &str = "HorizontalPodAutoscaler";
@@ -19,13 +21,15 @@ pub struct Rendered {
     /// Where it starts, in a file that is no template.
     pub line: Option<usize>,
     pub repeated_keys: Vec<String>,
+    /// The objects above it in the same YAML document, which are lost. Each is given as `Kind/name`.
+    pub overwritten: Vec<String>,
     /// Equal for equal objects.
     pub digest: u64,
 }
 
 impl Rendered {
     pub fn new(object: Value, file: String) -> Self {
-        Self { digest: digest(&object), object, file, line: None, repeated_keys: Vec::new() }
+        Self { digest: digest(&object), object, file, line: None, repeated_keys: Vec::new(), overwritten: Vec::new() }
     }
 
     pub fn kind(&self) -> &str {
@@ -65,6 +69,10 @@ impl Rendered {
     /// Helm installs these as they are, before it renders, and never touches them again.
     pub fn is_in_crds_folder(&self) -> bool {
         self.line.is_none() && lies_under_crds(&self.file)
+    }
+
+    pub fn api_kind(&self) -> ApiKind {
+        (self.api_version().to_owned(), self.kind().to_owned())
     }
 
     pub fn defines(&self, other: &Self) -> bool {
@@ -178,10 +186,36 @@ pub enum RenderCause {
     OnPurpose,
     KubeVersion,
     BrokenYaml,
+    /// Other values may get past it, as they would a nil pointer.
     BrokenTemplate,
+    /// No values would.
+    Mistake,
 }
 
 impl RenderFailure {
+    /// Tells a mistake from a lack of values. `defines` says whether the chart or a dependency has a named template.
+    pub fn diagnosed(mut self, defines: impl Fn(&str) -> bool) -> Self {
+        static UNDEFINED: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r#"at <([^>]*)>:[^<]*(?:no template "([^"]+)" associated|template "([^"]+)" not defined)"#)
+        });
+        // The dot is something else within `range` and `with`, and Helm's own objects have fixed fields.
+        static NO_SUCH_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(
+                r"can't evaluate field (Values|Release|Chart|Capabilities|Files|Template) in type|at <\$?\.(Chart|Capabilities|Files)\.[^>]*>:\s+can't evaluate field|wrong number of args for",
+            )
+        });
+        let is_undefined = UNDEFINED.captures(&self.message).is_some_and(|found| {
+            let name = found.get(2).or(found.get(3)).map_or("", |name| name.as_str());
+            let is_spelt_out =
+                found[1].contains(name) || found[1].contains("Template.BasePath") || found[1].contains("...");
+            is_spelt_out && !found[1].contains(".Values") && !defines(name)
+        });
+        if self.cause == RenderCause::BrokenTemplate && (is_undefined || NO_SUCH_FIELD.is_match(&self.message)) {
+            self.cause = RenderCause::Mistake;
+        }
+        self
+    }
+
     pub fn from_helm(error: &str) -> Self {
         // Under `--debug` a stack trace follows.
         let lines = error.lines().take_while(|line| !line.contains("[debug]") && !line.starts_with("Use --debug"));

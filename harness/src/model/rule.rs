@@ -67,6 +67,7 @@ rules! {
     StrandedRelease "stranded-release" Error,
     ProviderVersion "provider-version" Error,
     CrdNotUpgraded "crd-not-upgraded" Warning,
+    WebhookBlocksInstall "webhook-blocks-install" Warning,
     OldValuesFail "old-values-fail" Warning,
     OfflineRender "offline-render" Warning,
     ApiDeprecated "api-deprecated" Warning,
@@ -75,7 +76,7 @@ rules! {
     CallNotServed "call-not-served" Warning,
     GitopsDrift "gitops-drift" Warning,
     UnstableRender "unstable-render" Warning,
-    DuplicateKey "duplicate-key" Warning,
+    DuplicateKey "duplicate-key" Error,
     UnusedWaiver "unused-waiver" Warning,
     NotChecked "not-checked" Note,
 }

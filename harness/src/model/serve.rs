@@ -68,6 +68,14 @@ pub struct Program {
     pub until_exit: bool,
 }
 
+impl Program {
+    /// Any of them may name a file.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        let command = if let Code::Command(argv) = &self.code { argv.as_slice() } else { &[] };
+        command.iter().chain(&self.args).flat_map(|word| word.split_whitespace())
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Code {
     Command(Vec<String>),

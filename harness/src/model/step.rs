@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::error::Place;
-use super::expectation::Expectation;
+use super::expectation::{Expectation, Topic};
 use super::mask::PathPattern;
 use super::range::Range;
 use super::release::{HelmStep, Verb};
@@ -22,6 +22,17 @@ pub struct Step {
     pub timeout: Duration,
     pub expect: Vec<Expectation>,
     pub action: Action,
+}
+
+impl Step {
+    /// Whether an entry of its `expect`, for any version, claims that something happens or that it does not.
+    pub fn expects(&self, topic: Topic, wanted: bool) -> bool {
+        self.expect.iter().flat_map(|entry| &entry.claims).any(|claim| (claim.topic, claim.wanted) == (topic, wanted))
+    }
+
+    pub fn expects_a_rejection(&self) -> bool {
+        self.expects(Topic::Rejected, true) || self.expects(Topic::Accepted, false)
+    }
 }
 
 #[derive(Clone, Debug)]

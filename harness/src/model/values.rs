@@ -49,22 +49,16 @@ impl Values {
         }
     }
 
-    /// Each value that is text, with its dotted key.
+    /// Each text and number, with its dotted key.
     pub fn texts(&self) -> Vec<(String, String)> {
-        fn below(value: &Value, path: &str) -> Vec<(String, String)> {
-            let items = value.items("").iter().enumerate().map(|(index, item)| (index.to_string(), item));
-            let parts = value.entries("").map(|(key, part)| (key.clone(), part)).chain(items);
-            parts
-                .flat_map(|(key, part)| below(part, &format!("{path}.{key}")))
-                .chain(value.as_str().map(|text| (path.to_owned(), text.to_owned())))
-                .collect()
-        }
-        let assigned = self
-            .assignments
-            .iter()
-            .filter_map(|assignment| assignment.split_once('='))
-            .map(|(key, text)| (key.to_owned(), text.to_owned()));
-        self.files.iter().flat_map(|file| below(&file.content, "")).chain(assigned).collect()
+        let assigned = self.assignments.iter().flat_map(|assignment| {
+            // What follows a comma in a value is taken for a further assignment, which has no `=`.
+            let (key, value) = assignment.split_once('=').unwrap_or(("", assignment));
+            let items = value.strip_prefix('{').and_then(|list| list.strip_suffix('}')).map(assignments);
+            let spellings = items.into_iter().flatten().chain([value.to_owned()]);
+            spellings.flat_map(|text| [text.clone(), unescaped(&text)]).map(move |text| (key.to_owned(), text))
+        });
+        self.files.iter().flat_map(|file| texts_in(&file.content, "")).chain(assigned).collect()
     }
 
     /// Laid over a chart's own. Of the assignments only the booleans count, since this serves to find switches.
@@ -77,6 +71,27 @@ impl Values {
         }
         defaults
     }
+}
+
+pub fn texts_in(value: &Value, path: &str) -> Vec<(String, String)> {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(key, part)| texts_in(part, &format!("{path}.{key}"))).collect()
+        }
+        Value::Array(items) => items.iter().flat_map(|item| texts_in(item, path)).collect(),
+        Value::String(text) => vec![(path.to_owned(), text.clone())],
+        Value::Number(number) => vec![(path.to_owned(), number.to_string())],
+        Value::Bool(_) | Value::Null => Vec::new(),
+    }
+}
+
+/// Every key, at any depth.
+pub fn keys_in(value: &Value) -> Vec<&str> {
+    value.entries("").flat_map(|(key, part)| keys_in(part).into_iter().chain([key.as_str()])).collect()
+}
+
+fn unescaped(text: &str) -> String {
+    text.replace("\\\\", "\0").replace('\\', "").replace('\0', "\\")
 }
 
 /// The assignments in one `--set`, which parts them by commas outside braces.
@@ -106,7 +121,7 @@ pub fn set(values: &mut Value, keys: &[String], value: Value) {
 }
 
 /// A `false` in the values.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Switch {
     pub keys: Vec<String>,
     /// The switches above it that are off, and without which it does nothing.
@@ -137,6 +152,14 @@ impl Switch {
 
 pub fn dotted(keys: &[String]) -> String {
     keys.iter().map(|key| key.replace('.', "\\.")).collect::<Vec<_>>().join(".")
+}
+
+/// As `dotted`, for `--set`, to which more characters mean something.
+pub fn for_helm(keys: &[String]) -> String {
+    let escaped = |key: &String| -> String {
+        key.chars().flat_map(|c| ".,=[\\".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    };
+    keys.iter().map(escaped).collect::<Vec<_>>().join(".")
 }
 
 fn collect(map: &Value, path: &[String], above: &[Vec<String>], found: &mut Vec<Switch>) {

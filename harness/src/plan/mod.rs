@@ -4,13 +4,14 @@ pub mod gate;
 pub mod shard;
 pub mod versions;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use crate::host::fingerprint;
 use crate::model::list;
 use crate::model::matrix::{DEFAULT_PROFILE, Matrix, Spec, Successors};
 use crate::model::outcome::{Backend, Subject};
+use crate::model::range::Range;
 use crate::model::release::Provider;
 use crate::model::scenario::{Case, Scenario};
 use crate::model::step::{Action, Step};
@@ -115,6 +116,27 @@ impl Plan {
         let routed: HashSet<Spec> = jobs.iter().filter(needs_router).map(|job| job.spec.clone()).collect();
         jobs.iter_mut().for_each(|job| job.spec.routed = routed.contains(&job.spec));
         Self { jobs }
+    }
+
+    /// A remark on each `expect` that holds for no version of the matrix or of this run, and so is never checked.
+    pub fn idle_expectations(&self, matrix: &Matrix) -> Vec<String> {
+        let minors: HashSet<Minor> =
+            self.jobs.iter().map(Job::minor).chain(matrix.k8s.iter().map(|k8s| k8s.minor)).collect();
+        let mut is_checked = BTreeMap::<String, bool>::new();
+        for job in self.jobs.iter().filter(|job| minors.iter().any(|minor| job.scenario.k8s.contains(*minor))) {
+            for (step, expectation) in
+                job.case().steps.iter().flat_map(|step| step.expect.iter().map(move |entry| (step, entry)))
+            {
+                let ranges = [&job.scenario.k8s, &job.case().k8s, &step.k8s, &expectation.k8s];
+                let remark = format!(
+                    "{}: no version of the matrix reaches this `expect`, which is for {}",
+                    expectation.place, expectation.k8s
+                );
+                *is_checked.entry(remark).or_default() |= expectation.k8s == Range::default()
+                    || minors.iter().any(|minor| ranges.iter().all(|range| range.contains(*minor)));
+            }
+        }
+        is_checked.into_iter().filter(|(_, is_checked)| !is_checked).map(|(remark, _)| remark).collect()
     }
 
     /// The same for the same jobs, on any machine.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
+use walkdir::WalkDir;
 
 use super::package::{Package, Wanted};
 use super::source::Source;
@@ -41,6 +42,11 @@ impl Cache {
 
     pub fn folder(&self) -> &Path {
         &self.0
+    }
+
+    /// Named so that it cannot be a user's own, since a cache may be any directory.
+    pub(super) fn conda_index(&self) -> PathBuf {
+        self.0.join("kubecompat-conda-index")
     }
 
     fn programs(&self) -> PathBuf {
@@ -121,16 +127,34 @@ impl Cache {
         let mut removed = Vec::new();
         let mut remove =
             |path: PathBuf| if path.exists() { files::remove(&path).map(|()| removed.push(path)) } else { Ok(()) };
-        for folder in staging {
+        // The cache may be a directory that holds other things too, so only what has one of our names goes.
+        for folder in staging.filter(|folder| is_a_packages(folder)) {
             if let Some(_lock) = File::open(&folder).ok().filter(|handle| handle.try_lock().is_ok()) {
                 remove(folder.join("work"))?;
             }
         }
         if programs {
-            ["programs", "conda"].iter().try_for_each(|name| remove(self.0.join(name)))?;
+            let walk = WalkDir::new(self.0.join("programs")).min_depth(3).max_depth(3).into_iter().flatten();
+            let packages: Vec<PathBuf> =
+                walk.map(|entry| entry.into_path()).filter(|folder| is_a_packages(folder)).collect();
+            for package in packages {
+                remove(package.clone())?;
+                // Only an empty directory goes this way.
+                package.ancestors().skip(1).take(3).for_each(|above| drop(std::fs::remove_dir(above)));
+            }
+            remove(self.conda_index())?;
         }
         Ok(removed)
     }
+}
+
+/// Whether a directory is named like `helm-3.19.0` or `kubernetes-1.34`.
+fn is_a_packages(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    name.rsplit_once('-').is_some_and(|(package, version)| {
+        Package::ALL.iter().any(|own| own.contents().name == package)
+            && version.split('.').all(|number| number.parse::<u32>().is_ok())
+    })
 }
 
 pub(super) struct Staging {

@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use super::Offer;
 use super::package::{Package, Wanted};
 use crate::host::command::Command;
-use crate::host::files;
+use crate::host::{files, machine};
 use crate::model::error::{Context, Result};
 use crate::model::event::Events;
 use crate::model::object::Json;
@@ -37,9 +37,15 @@ impl Conda {
         let Some(micromamba) = program() else {
             return Ok(Offer::Lacking("micromamba is not on PATH".to_owned(), BTreeSet::new()));
         };
+        if machine::os() != "linux" && [Package::Server, Package::Node].contains(&wanted.package) {
+            return Ok(Offer::Lacking(
+                "it would give this system's build, and the nodes need Linux's".to_owned(),
+                BTreeSet::new(),
+            ));
+        }
         let versions = match self.versions(&micromamba, wanted.package, events).await {
             Ok(versions) => versions,
-            Err(error) => return Ok(Offer::Lacking(error.to_string(), BTreeSet::new())),
+            Err(error) => return Ok(Offer::Failed(error.to_string())),
         };
         // Where there is a built-in patch, no other stands for the minor.
         let Some(version) =
@@ -55,7 +61,7 @@ impl Conda {
         let create =
             self.command(&micromamba, "create", Some(&packages)).args(["--yes", "--quiet", "--no-deps", "--prefix"]);
         if let Err(error) = create.arg(&prefix).arg(format!("{}=={version}", contents.conda_name)).read(LIMIT).await {
-            return Ok(Offer::Lacking(error.to_string(), BTreeSet::new()));
+            return Ok(Offer::Failed(error.to_string()));
         }
         for program in contents.programs {
             let moved = prefix

@@ -16,6 +16,8 @@ use crate::model::event::Task;
 const PAUSES: [Duration; 3] = [Duration::from_millis(200), Duration::from_millis(800), Duration::from_secs(2)];
 
 pub enum Failure {
+    /// The site does not have it.
+    NotFound(String),
     /// The site said no, and would again.
     Refused(String),
     /// Another try may do better.
@@ -73,6 +75,7 @@ impl Downloader {
         let answer = format!("{} answers {}", without_credentials(url), response.status());
         match response.status() {
             StatusCode::OK => Ok(response),
+            StatusCode::NOT_FOUND => Err(Failure::NotFound(answer)),
             StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT => Err(Failure::Passing(answer)),
             status if status.is_server_error() => Err(Failure::Passing(answer)),
             _ => Err(Failure::Refused(answer)),

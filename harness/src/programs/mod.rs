@@ -26,6 +26,8 @@ enum Offer {
     Fetched(Version),
     /// Why not, and the versions that it does have.
     Lacking(String, BTreeSet<Version>),
+    /// It may have them, and did not deliver.
+    Failed(String),
 }
 
 pub struct Programs {
@@ -38,7 +40,7 @@ pub struct Programs {
 
 impl Programs {
     pub fn new(cache: Cache, named: Vec<Source>, events: Events) -> Self {
-        Self { conda: conda::Conda::new(cache.folder().join("conda")), cache, named, events }
+        Self { conda: conda::Conda::new(cache.conda_index()), cache, named, events }
     }
 
     pub fn cache(&self) -> &Cache {
@@ -73,7 +75,7 @@ impl Programs {
         if let Some(installed) = self.cached(wanted) {
             return Ok(installed);
         }
-        let mut reasons = Vec::new();
+        let (mut reasons, mut has_failed) = (Vec::new(), false);
         let mut available: BTreeSet<Version> = self.cache.versions(wanted.package, &self.named).collect();
         for source in self.sources() {
             let folder = staging.fresh_folder()?;
@@ -83,7 +85,16 @@ impl Programs {
                     reasons.push(format!("{source}: {reason}"));
                     available.extend(versions);
                 }
+                Offer::Failed(reason) => {
+                    reasons.push(format!("{source}: {reason}"));
+                    has_failed = true;
+                }
             }
+        }
+        if has_failed {
+            return Err(Error::environment(format!("cannot download {wanted}"))
+                .evidence(reasons.join("\n"))
+                .help("try again, or name the sources that this machine can reach with --source"));
         }
         let available = if available.is_empty() { "none".to_owned() } else { list(available) };
         Err(Error::environment(format!("no source has {wanted}"))

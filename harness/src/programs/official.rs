@@ -27,12 +27,14 @@ struct Artifact {
     member: Option<String>,
 }
 
-fn artifact(package: Package, program: &str, version: Version) -> Artifact {
-    let platform = format!("{}-{}", os(), arch());
+fn artifact(package: Package, program: &str, version: Version, system: &str) -> Artifact {
+    // The others are built for Linux only, and on another system they go into kind's nodes.
+    let os = if [Package::Kubectl, Package::Helm, Package::Kind].contains(&package) { system } else { "linux" };
+    let platform = format!("{os}-{}", arch());
     match package {
         Package::Server | Package::Kubectl | Package::Node => Artifact {
             host: KUBERNETES,
-            folder: format!("/release/v{version}/bin/{}/{}", os(), arch()),
+            folder: format!("/release/v{version}/bin/{os}/{}", arch()),
             file: program.to_owned(),
             checksums: format!("{program}.sha256"),
             member: None,
@@ -54,8 +56,8 @@ fn artifact(package: Package, program: &str, version: Version) -> Artifact {
         Package::CoreDns => Artifact {
             host: GITHUB,
             folder: format!("/coredns/coredns/releases/download/v{version}"),
-            file: format!("coredns_{version}_{}_{}.tgz", os(), arch()),
-            checksums: format!("coredns_{version}_{}_{}.tgz.sha256", os(), arch()),
+            file: format!("coredns_{version}_{os}_{}.tgz", arch()),
+            checksums: format!("coredns_{version}_{os}_{}.tgz.sha256", arch()),
             member: Some("coredns".to_owned()),
         },
         Package::Kind => Artifact {
@@ -77,7 +79,8 @@ pub(super) async fn fetch(
     let site = Site { mirror, downloader: Downloader::new()? };
     match site.fetch(wanted, into, events).await {
         Ok(version) => Ok(Offer::Fetched(version)),
-        Err(Failure::Refused(reason) | Failure::Passing(reason)) => Ok(Offer::Lacking(reason, BTreeSet::new())),
+        Err(Failure::NotFound(reason)) => Ok(Offer::Lacking(reason, BTreeSet::new())),
+        Err(Failure::Refused(reason) | Failure::Passing(reason)) => Ok(Offer::Failed(reason)),
         Err(Failure::Local(error)) => Err(error),
     }
 }
@@ -99,7 +102,7 @@ impl Site<'_> {
             None => self.newest_patch(wanted).await?,
         };
         for program in wanted.package.contents().programs {
-            let Artifact { host, folder, file, checksums, member } = artifact(wanted.package, program, version);
+            let Artifact { host, folder, file, checksums, member } = artifact(wanted.package, program, version, os());
             let published = self.downloader.text(&self.url(host, &format!("{folder}/{checksums}"))?).await?;
             let checksum = checksum_of(&file, &published);
             let checksum =
@@ -141,4 +144,15 @@ fn extract(archive: &Path, member: &str, target: &Path) -> std::io::Result<()> {
         }
     }
     Err(std::io::Error::other("the archive does not hold it"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mac_gets_its_own_clients_and_the_servers_for_linux() {
+        let folder = |package| artifact(package, "program", Version(1, 34, 3), "darwin").folder;
+        assert!(folder(Package::Kubectl).contains("/darwin/") && folder(Package::Server).contains("/linux/"));
+    }
 }

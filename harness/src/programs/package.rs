@@ -95,10 +95,14 @@ impl Wanted {
     }
 
     pub fn helm(helm: Helm) -> Self {
-        let built_in = Some(if helm.major() == 3 { Version(3, 19, 0) } else { Version(4, 2, 0) });
+        let (conda, official) = if helm.major() == 3 {
+            (Version(3, 19, 0), Version(3, 21, 4))
+        } else {
+            (Version(4, 2, 0), Version(4, 2, 4))
+        };
         match helm {
             Helm::Major(major) => {
-                Self { package: Package::Helm, series: vec![major], conda: built_in, official: built_in }
+                Self { package: Package::Helm, series: vec![major], conda: Some(conda), official: Some(official) }
             }
             Helm::Exact(version) => Self::exactly(Package::Helm, version),
         }

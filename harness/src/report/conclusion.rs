@@ -3,17 +3,16 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::Report;
-use crate::model::finding::{ChartSummary, Finding, GateRecord, GateTerms, Sighting};
+use crate::model::finding::{ChartSummary, FieldCause, Finding, GateRecord, GateTerms, Sighting, Waiver};
 use crate::model::outcome::{JobResult, Outcome};
 use crate::model::rule::{Rule, Severity};
 use crate::model::version::Minor;
-use crate::model::{constraint, list};
+use crate::model::{constraint, kinds, list};
 
 impl Report {
     /// May be called again after more results have come.
     pub fn conclude(&mut self) {
         let Some(terms) = &mut self.gate else { return };
-        let built_in: BTreeSet<String> = records(&self.results).flat_map(|(_, record)| record.groups.clone()).collect();
         let rendered: BTreeSet<String> = records(&self.results)
             .filter(|(_, record)| record.unrendered.is_some())
             .map(|(result, _)| result.subject.name.clone())
@@ -24,10 +23,9 @@ impl Report {
             result.gate.as_ref()?.asks_for_values.clone().filter(|_| !rendered.contains(&result.subject.name))
         };
         for (result, record) in records(&self.results).filter(|(result, _)| wants_values(result).is_none()) {
-            for mut finding in record.sightings.iter().map(|sighting| with_groups_known(sighting, &built_in)) {
-                let waivers: Vec<_> = terms.waivers.iter().filter(|waiver| waiver.covers(&finding)).collect();
-                used.extend(waivers.iter().map(|waiver| waiver.line));
-                finding.reason = waivers.first().map(|waiver| waiver.reason.clone());
+            for sighting in &record.sightings {
+                let mut finding = with_groups_known(sighting, &record.groups);
+                used.extend(waive(&mut finding, &sighting.causes, &terms.waivers));
                 if finding.reason.is_none() && finding.severity >= terms.fail_on {
                     // A shard may see a fault of a version whose own job lies in another.
                     let has_job = |minor: &Minor| {
@@ -87,9 +85,35 @@ fn records(results: &[JobResult]) -> impl Iterator<Item = (&JobResult, &GateReco
     results.iter().filter_map(|result| Some((result, result.gate.as_ref()?)))
 }
 
-/// A group is built in only if a bare server of the run serves it.
-fn with_groups_known(Sighting { finding, unknown_group }: &Sighting, built_in: &BTreeSet<String>) -> Finding {
-    let Some(group) = unknown_group.as_ref().filter(|group| !built_in.contains(*group)) else { return finding.clone() };
+/// Gives the finding a reason if each of its causes is waived, else the field of the first that is not. Returns the
+/// lines of the waivers that are in use, or may be.
+fn waive(finding: &mut Finding, causes: &[FieldCause], waivers: &[Waiver]) -> Vec<usize> {
+    let part = |cause: &FieldCause| Finding {
+        field: Some(cause.field.clone()),
+        message: format!("{}: {}", cause.field, cause.message),
+        ..finding.clone()
+    };
+    let parts = if causes.is_empty() { vec![finding.clone()] } else { causes.iter().map(part).collect() };
+    let waiver_of = |part: &Finding| waivers.iter().find(|waiver| waiver.covers(part));
+    match parts.iter().find(|part| waiver_of(part).is_none()) {
+        Some(open) => finding.field.clone_from(&open.field),
+        None => finding.reason = parts.first().and_then(waiver_of).map(|waiver| waiver.reason.clone()),
+    }
+    // An object that is not accepted cannot show its other faults. Once that is waived for good, it never will.
+    let may_hide = |waiver: &Waiver| {
+        [Rule::Rejected, Rule::ApiNotServed].contains(&finding.rule)
+            && (waiver.rule == Rule::FieldDropped || (waiver.rule != finding.rule && finding.reason.is_none()))
+            && waiver.object.is_some()
+            && waiver.is_about(finding)
+    };
+    let is_used = |waiver: &&Waiver| may_hide(waiver) || parts.iter().any(|part| waiver.covers(part));
+    waivers.iter().filter(is_used).map(|waiver| waiver.line).collect()
+}
+
+/// `own_groups` are those of the job's server, which may be newer than the tool's list.
+fn with_groups_known(Sighting { finding, unknown_group, .. }: &Sighting, own_groups: &BTreeSet<String>) -> Finding {
+    let is_third_partys = |group: &&String| !kinds::is_built_in(group) && !own_groups.contains(*group);
+    let Some(group) = unknown_group.as_ref().filter(is_third_partys) else { return finding.clone() };
     Finding {
         rule: Rule::NotChecked,
         severity: Severity::Note,
@@ -125,7 +149,7 @@ fn unused_waivers<'a>(terms: &'a GateTerms, used: &'a BTreeSet<usize>) -> impl I
         Finding {
             file: Some(terms.matrix_file.clone()),
             line: Some(waiver.line),
-            fix: Some("remove it, or correct its `chart`, `object` or `k8s`".to_owned()),
+            fix: Some("remove it, or correct the keys that narrow it".to_owned()),
             ..Finding::new(
                 Rule::UnusedWaiver,
                 format!("the waiver of {} on line {} matches nothing: {}", waiver.rule, waiver.line, waiver.reason),

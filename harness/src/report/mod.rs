@@ -19,13 +19,14 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::error::{Blame, Error, Source};
+use crate::model::error::{Blame, Context, Error, Source};
 use crate::model::event::Event;
-use crate::model::finding::{Finding, GateTerms};
+use crate::model::finding::{ChartSummary, Finding, GateTerms};
 use crate::model::outcome::{JobResult, Outcome, Provenance};
 use crate::model::suggest;
 use crate::model::version::Minor;
 use crate::plan::shard::Shard;
+use crate::redact;
 
 const FORMAT: u32 = 1;
 
@@ -42,7 +43,7 @@ impl From<&Error> for Exit {
     fn from(error: &Error) -> Self {
         match error.blame() {
             Blame::Input => Self::BadInput,
-            Blame::Environment | Blame::Unavailable | Blame::NotOffered => Self::CouldNotFindOut,
+            Blame::Environment | Blame::Unavailable | Blame::NotPulled | Blame::NotOffered => Self::CouldNotFindOut,
         }
     }
 }
@@ -114,6 +115,17 @@ impl Report {
         !has_nothing_to_do && self.results.iter().all(|result| result.outcome == Outcome::Skipped)
     }
 
+    /// Whether some chart was skipped on every version. Another chart's passing says nothing of it.
+    fn has_unchecked_chart(&self) -> bool {
+        let is_unchecked = |chart: &ChartSummary| {
+            let mut own = self.results.iter().filter(|result| result.subject.name == chart.name).peekable();
+            !chart.may_be_checked_elsewhere
+                && own.peek().is_some()
+                && own.all(|result| result.outcome == Outcome::Skipped)
+        };
+        self.plan.shard.is_none() && self.gate.iter().flat_map(|terms| &terms.charts).any(is_unchecked)
+    }
+
     /// The versions, and for each subject its name and its result on each.
     fn grid(&self) -> (BTreeSet<Minor>, Vec<Row<'_>>) {
         let minors: BTreeSet<Minor> = self.results.iter().map(|result| result.k8s).collect();
@@ -180,6 +192,7 @@ impl Report {
         } else if any(Outcome::Error)
             || !self.missing.is_empty()
             || self.nothing_ran()
+            || self.has_unchecked_chart()
             || self.results.len() < self.plan.jobs
         {
             Exit::CouldNotFindOut
@@ -193,6 +206,13 @@ impl Report {
     /// The report for a terminal, with colour codes that the output stream drops when it is piped.
     pub fn to_terminal(&self) -> String {
         terminal::render(self)
+    }
+
+    /// The report as it may leave the tool.
+    pub fn redacted(&self) -> Result<Self, Error> {
+        let mut report = serde_json::to_value(self).context("write the report")?;
+        redact::outgoing_report(&mut report);
+        serde_json::from_value(report).context("write the report")
     }
 
     fn to_json(&self) -> String {

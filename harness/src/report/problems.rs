@@ -17,15 +17,22 @@ pub struct Problem {
     /// From the repository's root.
     pub file: Option<String>,
     pub line: Option<usize>,
+    /// The same for the same cause on every run, whatever the line and the versions.
+    pub identity: String,
     /// The reason of its waiver.
     pub waived: Option<String>,
 }
 
 impl Finding {
+    /// Its chart and its object.
+    pub fn subject(&self) -> String {
+        let namespace = self.namespace.as_ref().map(|namespace| format!("in {namespace}"));
+        [&self.chart, &self.object, &namespace].into_iter().flatten().cloned().collect::<Vec<_>>().join(" ")
+    }
+
     /// What it is about, and where it strikes.
     pub fn heading(&self) -> String {
-        let subject =
-            [self.chart.as_deref(), self.object.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" ");
+        let subject = self.subject();
         let helm = if self.helm.is_empty() { String::new() } else { format!(", Helm {}", list(&self.helm)) };
         if self.k8s.is_empty() { subject } else { format!("{subject} on {}{helm}", list(&self.k8s)) }
     }
@@ -85,6 +92,7 @@ impl Report {
             severity: Severity::Error,
             title: "a report is missing".to_owned(),
             text: what.clone(),
+            identity: what.clone(),
             file: None,
             line: None,
             waived: None,
@@ -101,6 +109,7 @@ impl Report {
                 list(results.iter().map(|result| result.k8s).collect::<BTreeSet<_>>())
             ),
             text: results[0].in_words(),
+            identity: format!("{} {:?}", results[0].subject, results[0].reason),
             file: results[0].file.clone().or_else(|| self.path_of(Some(&results[0].subject.name), None)),
             line: None,
             waived: None,
@@ -110,6 +119,7 @@ impl Report {
             severity: if self.tolerates(finding) { finding.severity.min(Severity::Warning) } else { finding.severity },
             title: format!("{}: {}", finding.rule, finding.heading()),
             text: finding.in_words(),
+            identity: serde_json::json!(finding.cause()).to_string(),
             file: self.path_of(finding.chart.as_ref(), finding.file.as_deref()),
             line: finding.line,
             waived: finding.reason.clone(),

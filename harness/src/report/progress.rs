@@ -9,6 +9,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use super::style::{self, BAD, PLAIN, paint};
 use crate::model::event::Event;
 use crate::model::outcome::{JobResult, Outcome};
+use crate::redact::outgoing;
 
 pub struct Progress {
     bars: MultiProgress,
@@ -36,7 +37,7 @@ impl Progress {
                 if self.bars.is_hidden() {
                     self.line(paint(PLAIN, name));
                 }
-                let bar = self.bars.insert(0, ticking("{spinner} {msg} {elapsed:.dim}").with_message(name.clone()));
+                let bar = self.bars.insert(0, ticking("{spinner} {msg} {elapsed:.dim}").with_message(outgoing(name)));
                 self.tasks.insert(name.clone(), bar);
             }
             Event::Downloaded { task, bytes, total } => {
@@ -79,7 +80,7 @@ impl Progress {
             _ => {}
         }
         if let Some(bar) = &self.jobs {
-            bar.set_message(name.replace(char::is_control, ""));
+            bar.set_message(outgoing(&name).replace(char::is_control, ""));
             bar.inc(1);
         }
     }

@@ -7,12 +7,15 @@ use serde_json::{Value, json};
 
 use super::problems::Problem;
 use super::{Exit, Report};
+use crate::host::fingerprint;
 use crate::model::rule::Rule;
 
 const IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn render(report: &Report) -> String {
-    let problems = report.problems();
+    // GitHub takes no notice of `suppressions`, and would open an alert for a waived finding.
+    let mut problems = report.problems();
+    problems.retain(|problem| problem.waived.is_none());
     let ids: BTreeSet<&str> = problems.iter().map(|problem| problem.rule.as_str()).collect();
     let driver = json!({ "name": "kubecompat", "version": env!("CARGO_PKG_VERSION"), "rules": ids.into_iter().map(rule).collect::<Value>() });
     let matrix_file = report.gate.as_ref().map_or("matrix.toml", |terms| &terms.matrix_file);
@@ -40,9 +43,12 @@ fn result(problem: &Problem, matrix_file: &str) -> Value {
     // Code scanning refuses a result with no place.
     let uri = utf8_percent_encode(problem.file.as_deref().unwrap_or(matrix_file), IN_PATHS).to_string();
     let place = json!({ "artifactLocation": { "uri": uri }, "region": { "startLine": problem.line.unwrap_or(1) } });
-    let mut result = json!({ "ruleId": problem.rule, "level": problem.severity, "message": { "text": text }, "locations": [{ "physicalLocation": place }] });
-    if let Some(reason) = &problem.waived {
-        result["suppressions"] = json!([{ "kind": "external", "justification": reason }]);
-    }
-    result
+    json!({
+        "ruleId": problem.rule,
+        "level": problem.severity,
+        "message": { "text": text },
+        "locations": [{ "physicalLocation": place }],
+        // This is the only key by which GitHub follows an alert from one commit to the next.
+        "partialFingerprints": { "primaryLocationLineHash": format!("{}:1", fingerprint(&problem.identity)) },
+    })
 }

@@ -5,6 +5,8 @@ use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
 
+use crate::redact::outgoing;
+
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 pub const CAUTION: Style = AnsiColor::Yellow.on_default();
@@ -44,9 +46,9 @@ pub fn diff(unified: &str) -> String {
 
 /// Writes results. A reader that has gone away, as `head` does, is no reason to fail.
 pub fn print(text: impl Display) {
-    let _ = write!(anstream::stdout(), "{text}").and_then(|()| anstream::stdout().flush());
+    let _ = write!(anstream::stdout(), "{}", outgoing(&text.to_string())).and_then(|()| anstream::stdout().flush());
 }
 
 pub fn print_to_stderr(text: impl Display) {
-    let _ = writeln!(anstream::stderr(), "{text}");
+    let _ = writeln!(anstream::stderr(), "{}", outgoing(&text.to_string()));
 }

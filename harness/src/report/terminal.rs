@@ -108,14 +108,14 @@ fn table(report: &Report) -> String {
 /// The errors come last, where a terminal leaves them in sight. A note takes one line.
 fn findings(report: &Report) -> String {
     let brief = |label: &str, finding: &Finding, words: &str| {
-        let subject = [&finding.chart, &finding.object].into_iter().flatten().cloned().collect::<Vec<_>>().join(" ");
+        let (subject, words) = (finding.subject(), words.split_whitespace().collect::<Vec<_>>().join(" "));
         let values = finding
             .variants
             .iter()
             .filter(|_| finding.object.is_none())
             .map(|name| format!(" ({name})"))
             .collect::<String>();
-        paint(FAINT, format!("{label}: {subject}{values}: {}", words.lines().next().unwrap_or_default())) + "\n"
+        paint(FAINT, format!("{label}: {subject}{values}: {words}")) + "\n"
     };
     let waived = report.waived.iter().map(|finding| {
         brief(&format!("waived {}", finding.rule), finding, finding.reason.as_deref().unwrap_or_default())

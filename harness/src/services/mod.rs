@@ -1,5 +1,6 @@
 //! The servers that the tool itself runs beside a cluster. None knows a backend or a verdict.
 
+pub mod helm_proxy;
 pub mod https;
 pub mod metrics;
 pub mod pki;
@@ -7,7 +8,6 @@ pub mod proxy;
 pub mod router;
 mod script;
 pub mod stand_in;
-pub mod version_proxy;
 pub mod webhook;
 
 use tokio::io::{AsyncRead, AsyncWrite};

@@ -89,6 +89,10 @@ fn scenarios() {
     scenario("steps: [helm: { install: . }]", &["it has no Chart.yaml"]);
     scenario("steps: [helm: { uninstall: app }]", &["`release` names the release"]);
     scenario("steps: [same-as: before]", &["no earlier step has the id `before`"]);
+    scenario(
+        "steps: [absent: { apiVersion: v1, kind: Pod, (length(spec.containers)): 2 }]",
+        &["one of Chainsaw's expressions"],
+    );
     scenario("steps: []", &["has no steps"]);
     scenario("", &["scenario.yaml is empty"]);
     refused(&[("scenarios/one/two/scenario.yaml", "")], &[], &["scenarios do not nest"]);
@@ -105,7 +109,8 @@ fn manifests() {
     manifest(&format!("a: {}{}", "[".repeat(200), "]".repeat(200)), &["nested more than"]);
     let bomb: String = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9))).collect();
     manifest(&format!("a0: &a0 x\n{bomb}"), &["aliases of this file expand"]);
-    manifest(&"#".repeat((64 << 20) + 1), &["m.yaml is larger than 64 MiB"]);
+    manifest(&"#".repeat((32 << 20) + 1), &["m.yaml is larger than 32 MiB"]);
+    manifest(&format!("a: [{}]", "1,".repeat(1_000_000)), &["m.yaml holds more than 1000000 keys and values"]);
 }
 
 #[test]

@@ -156,6 +156,24 @@ fn a_wrong_checksum_never_reaches_the_cache() {
 }
 
 #[test]
+fn a_version_that_the_gate_chose_is_skipped_only_where_no_source_has_it() {
+    let site = Site::new();
+    site.kubernetes("1.37.3");
+    for fault in [Fault::Unavailable, Fault::Corrupt] {
+        let project = site.project(&[fault; 4]);
+        std::fs::remove_file(project.path("matrix.toml")).unwrap();
+        site.put_with_checksum(
+            &format!("/helm-v3.21.4-linux-{ARCH}.tar.gz"),
+            archive(&[(&format!("linux-{ARCH}/helm"), "")]),
+        );
+        project.write("map.yaml", CONFIG_MAP);
+        let (_, report) = project.report(3, &["gate", "map.yaml"]);
+        let outcomes: Vec<_> = report["results"].as_array().unwrap().iter().map(|result| &result["outcome"]).collect();
+        assert_eq!(outcomes, ["skipped", "skipped", "skipped", "error"]);
+    }
+}
+
+#[test]
 fn a_killed_download_spoils_nothing_and_runs_at_once_download_once() {
     let site = Site::new();
     let project = site.project(&[Fault::Stall]);
@@ -191,9 +209,9 @@ fn a_minor_newer_than_the_built_in_list_works_once_the_matrix_names_it() {
 fn an_archive_cannot_write_outside_its_folder() {
     let site = Site::new();
     let files = archive(&[("../../../../escaped", "x"), (&format!("linux-{ARCH}/helm"), "helm")]);
-    site.put_with_checksum(&format!("/helm-v3.19.0-linux-{ARCH}.tar.gz"), files);
+    site.put_with_checksum(&format!("/helm-v3.21.4-linux-{ARCH}.tar.gz"), files);
     let project = site.project(&[]);
-    assert_has(&project.run(0, &["fetch", "--helm", "3"]).stdout, &["helm 3.19.0 (mirror)"]);
+    assert_has(&project.run(0, &["fetch", "--helm", "3"]).stdout, &["helm 3.21.4 (mirror)"]);
     assert!(!walkdir::WalkDir::new(project.path("")).into_iter().flatten().any(|file| file.file_name() == "escaped"));
 }
 

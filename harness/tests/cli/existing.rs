@@ -2,8 +2,8 @@
 
 use rustix::process::Signal;
 
-use crate::charts::{DEPLOYMENT, chart};
-use crate::support::{CONFIG_MAP, Project, assert_has, eventually, result};
+use crate::charts::{DEPLOYMENT, WIDGETS, chart};
+use crate::support::{CONFIG_MAP, Project, Ran, assert_has, eventually, result};
 
 const ROLES: &str = "steps:
   - apply: { apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: { name: ours } }
@@ -70,4 +70,48 @@ fn the_gate_says_what_it_leaves_out_and_charts_take_turns_in_a_named_namespace()
     assert_has(&ran.stdout, &["2 passed, 0 failed, 2 skipped", "cannot be given a profile", "it was not applied"]);
     let ran = project.run(2, &["gate", "app", "--context", "kubecompat", "--namespace", "default"]);
     assert_has(&ran.stdout, &["the namespace default exists already"]);
+}
+
+#[test]
+fn helm_stays_within_bounds_whichever_release_it_installs_and_however_the_run_ends() {
+    let owner = Project::new();
+    let (_running, kubeconfig) = owner.up(&[]);
+    let kubectl = |arguments: &[&str]| owner.kubectl(&kubeconfig, arguments).exits(0).stdout;
+    owner.write("theirs.yaml", WIDGETS.replace("idget", "adget"));
+    kubectl(&["create", "--filename=theirs.yaml"]);
+    kubectl(&["create", "clusterrole", "theirs", "--verb=get", "--resource=pods"]);
+    let state = "--output=custom-columns=:.metadata.name,:.metadata.uid,:.metadata.generation";
+    let everything = || kubectl(&["get", "customresourcedefinitions,clusterroles", state]);
+    let before = everything();
+
+    let mut project = Project::new();
+    project.set_env("KUBECONFIG", &kubeconfig);
+    let role = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: ours\n";
+    let changed = WIDGETS.replace("idget", "adget").replace("integer", "string");
+    let old = [("crds/widgets.yaml", WIDGETS), ("crds/theirs.yaml", &changed), ("templates/role.yaml", role)];
+    chart(&project, "old/app", &old);
+    chart(&project, "app", &[("templates/map.yaml", CONFIG_MAP)]);
+    let gate = ["gate", "app", "--context", "kubecompat", "--from", "old/app"];
+    assert_has(&project.run(0, &gate).stdout, &["the upgrade was not tried", "needs --allow-cluster-wide"]);
+    assert_eq!(everything(), before);
+    let allowed = [&gate[..], &["--allow-cluster-wide"]].concat();
+    let ran = Ran::of(&mut project.command(&allowed));
+    assert!(!ran.stdout.contains("was not tried") && ran.code == 0, "{}", ran.stdout);
+    assert_eq!(everything(), before);
+
+    // A hook deletes its namesake before it is created.
+    let hook = format!("{}  annotations: {{ helm.sh/hook: pre-install }}", role.replace("ours", "theirs"));
+    project.write("old/app/templates/hook.yaml", hook);
+    assert_has(&project.run(0, &allowed).stdout, &["clusterroles/theirs, which is the cluster's own"]);
+    assert_eq!(everything(), before);
+
+    let endless = "{ apiVersion: v1, kind: Pod, metadata: { name: a, annotations: { helm.sh/hook: post-install } }, spec: { containers: [{ name: a, image: a }] } }";
+    project.write("old/app/templates/hook.yaml", endless);
+    let running = project.start(&allowed);
+    eventually("the hook", || {
+        kubectl(&["get", "pods", "--all-namespaces", "--output=name"]).contains("pod/a").then_some(())
+    });
+    running.signal(Signal::KILL);
+    eventually("the janitor to finish", || project.processes().is_empty().then_some(()));
+    assert_eq!(everything(), before);
 }

@@ -106,17 +106,22 @@ fn the_gate_waits_for_real_pods_runs_the_charts_tests_and_reports_forbidden_call
 kind: Pod
 metadata: { name: test, annotations: { helm.sh/hook: test } }
 spec: { restartPolicy: Never, containers: [{ name: a, image: 'busybox:1.35', command: ['false'] }] }";
-    chart(
-        &project,
-        "app",
-        &[("templates/web.yaml", &DEPLOYMENT.replace("image: web", container)), ("templates/test.yaml", test)],
+    // The old pod stays ready, since the new one never is.
+    let broken_by_the_upgrade = container.replace(
+        "kubecompat/test-webhook:1",
+        "'kubecompat/test-webhook:1{{ if lookup \"v1\" \"ConfigMap\" .Release.Namespace \"web\" }}!{{ end }}'",
     );
-    let (ran, report) = project.report(1, &["gate", "app", "--backend", "kind", "--helm", "4"]);
-    assert_eq!(
-        found(&report),
-        ["error test-failed -", "warning call-forbidden ServiceAccount/default"],
-        "{}",
-        ran.stdout
-    );
+    let by_expression =
+        DEPLOYMENT.replace("matchLabels: { app: web }", "matchExpressions: [{ key: app, operator: Exists }]");
+    let old = by_expression.replace("image: web", container);
+    chart(&project, "old/app", &[("templates/web.yaml", &old), ("templates/map.yaml", CONFIG_MAP)]);
+    let new = by_expression.replace("image: web", &broken_by_the_upgrade);
+    chart(&project, "app", &[("templates/web.yaml", &new), ("templates/test.yaml", test)]);
+    let gate = ["gate", "app", "--backend", "kind", "--helm", "4", "--from", "old/app"];
+    let (ran, report) = project.report(1, &gate);
+    let expected =
+        ["error pods-not-ready Deployment/web", "error test-failed -", "warning call-forbidden ServiceAccount/default"];
+    assert_eq!(found(&report), expected, "{}", ran.stdout);
+    assert_has(&ran.stdout, &["after the upgrade from 1.0.0, web: InvalidImageName"]);
     assert!(!ran.stdout.contains("no image was run"));
 }

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod cases;
+mod changes;
 mod charts;
 mod docker;
 mod downloads;
@@ -13,7 +14,9 @@ mod install;
 mod isolation;
 mod kind;
 mod lifetime;
+mod limits;
 mod manifests;
+mod redaction;
 mod saved_files;
 mod serve;
 mod shards;
@@ -22,4 +25,6 @@ mod steps;
 mod support;
 mod trials;
 mod trust;
+mod verdicts;
 mod watch;
+mod wrong_passes;

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -147,10 +148,26 @@ impl Project {
 
     /// Makes the project a git repository, with all its files on `main`.
     pub fn commit_all(&self) {
-        for arguments in [&["init", "-qb", "main"][..], &["add", "."], &["commit", "-qm", "first"]] {
-            let mut git = self.command_of("git", &["-c", "user.name=test", "-c", "user.email=test@example.com"]);
-            Ran::of(git.args(arguments)).exits(0);
+        self.commit_all_in("");
+    }
+
+    pub fn commit_all_in(&self, folder: &str) {
+        for arguments in [&["init", "-qb", "main"][..], &["add", "."], &["commit", "-qm", "all"]] {
+            self.git(&[&["-C", folder], arguments].concat());
         }
+    }
+
+    pub fn git(&self, arguments: &[&str]) {
+        let settings =
+            ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"];
+        Ran::of(self.command_of("git", &settings).args(arguments)).exits(0);
+    }
+
+    /// Puts a shell script first on PATH.
+    pub fn stand_in_for(&mut self, program: &str, script: &str) {
+        self.write(&format!("bin/{program}"), format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(self.path("bin").join(program), PermissionsExt::from_mode(0o755)).unwrap();
+        self.set_env("PATH", format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap()));
     }
 
     pub fn kubectl(&self, kubeconfig: &str, arguments: &[&str]) -> Ran {

@@ -44,3 +44,14 @@ fn listing_starts_nothing_and_nextests_trials_share_a_cluster_that_ends_with_it(
     eventually("the broker to end", || project.processes().is_empty().then_some(()));
     project.assert_nothing_is_left();
 }
+
+#[test]
+fn trials_that_are_all_skipped_do_not_pass() {
+    let mut project = Project::new();
+    project.set_env("KUBECOMPAT_K8S", "1.34");
+    project.set_env("KUBECOMPAT_BACKEND", "process");
+    assert_has(
+        &Ran::of(&mut project.command_of(suite(), &["pods/real"])).exits(3).stderr,
+        &["every trial was skipped"],
+    );
+}

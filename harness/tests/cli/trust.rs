@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::charts::{DEPLOYMENT, chart};
-use crate::support::{BINARY, CONFIG_MAP, K8S, Project, Ran, assert_has, eventually};
+use crate::support::{BINARY, CONFIG_MAP, K8S, Project, Ran, assert_has, eventually, skip};
 
 /// Its pod is always restarted, so Helm waits for it to the end of its time.
 const ENDLESS_HOOK: &str = "apiVersion: v1
@@ -22,6 +22,31 @@ fn a_hung_helm_ends_at_its_deadline_and_is_never_recorded() {
     assert_has(&project.run(3, &["--update", "--helm", "3"]).stdout, &["Helm did not end in 3s"]);
     assert!(!project.path("snapshots").exists());
     project.assert_nothing_is_left();
+}
+
+#[test]
+fn helms_own_deadline_is_no_finding() {
+    let project = Project::new();
+    chart(&project, "app", &[("templates/hook.yaml", ENDLESS_HOOK)]);
+    for helm in ["3", "4"] {
+        let ran = project.run(3, &["gate", "app", "--helm", helm, "--timeout", "2s"]);
+        assert_has(&ran.stdout, &["Helm gave up after 2s", "0 errors"]);
+    }
+}
+
+#[test]
+fn clean_removes_only_what_the_tool_made_and_nothing_that_a_run_is_using() {
+    let mut project = Project::new();
+    project.set_env("KUBECOMPAT_CACHE", ".");
+    let kept =
+        ["logs/app.log", "logs/kubecompat-0000000000/a", "programs/main.c", "conda/bin/a", "staging/site/work/a"];
+    let removed = ["logs/kubecompat-0123456789/a", "programs/linux-amd64/official/helm-3.19.0/helm"];
+    kept.iter().chain(&removed).for_each(|file| project.write(file, ""));
+    let in_use = File::open(project.path("logs/kubecompat-0000000000")).unwrap();
+    in_use.lock().unwrap();
+    project.run(0, &["clean", "--programs"]);
+    assert_eq!(kept.map(|file| project.path(file).exists()), [true; 5]);
+    assert_eq!(removed.map(|file| project.path(file).exists()), [false; 2]);
 }
 
 #[test]
@@ -83,6 +108,9 @@ fn a_run_makes_way_for_other_runs_unless_it_is_told_its_size() {
 #[test]
 fn a_full_disk_leaves_the_old_snapshot_whole() {
     let project = Project::with_scenario(&format!("steps: [apply: {CONFIG_MAP}]"));
+    if Ran::of(&mut project.command_of("unshare", &["--user", "--map-root-user", "--mount", "true"])).code != 0 {
+        return skip("a host that allows user namespaces");
+    }
     project.run(0, &["--update"]);
     project.write("kept/one/1.34.snap", project.read("snapshots/one/1.34.snap"));
     project.scenario("one", &format!("steps: [apply: {}]", CONFIG_MAP.replace("web", "other")));

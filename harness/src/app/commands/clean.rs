@@ -3,7 +3,6 @@
 use crate::app::snapshots::Snapshots;
 use crate::app::{attend, options};
 use crate::cluster::{kind, leftovers};
-use crate::host::files;
 use crate::model::error::Result;
 use crate::model::list;
 use crate::programs::Cache;
@@ -35,11 +34,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         removed.extend(
             leftovers::sweep(&cache, true).await?.iter().map(|path| format!("the cluster in {}", path.display())),
         );
-        let logs = kind::logs_folder(&cache);
-        if logs.exists() {
-            files::remove(&logs)?;
-            removed.push(logs.display().to_string());
-        }
+        removed.extend(kind::logs::remove_old(&cache)?.iter().map(|path| path.display().to_string()));
         removed.extend(cache.clean(arguments.programs)?.iter().map(|path| path.display().to_string()));
         Ok(())
     })?;

@@ -1,6 +1,8 @@
 //! `gate`: the release gate for charts, manifests and kustomizations.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::app::gate::Gate;
 use crate::app::gate::discovery::{self, Found, STANDARD_INPUT};
@@ -9,9 +11,10 @@ use crate::app::options::{self, Clusters, Execution};
 use crate::app::rounds::{self, Changes, Round};
 use crate::engine::Pool;
 use crate::engine::helm::{HelmProgram, chart};
-use crate::host::fingerprint;
 use crate::host::scratch::Scratch;
+use crate::host::{fingerprint, git};
 use crate::input;
+use crate::input::inputs;
 use crate::input::project::{MATRIX_FILE, Project, real, relative_name, repository_root};
 use crate::model::error::{Error, Result};
 use crate::model::event::{Event, Events};
@@ -19,10 +22,12 @@ use crate::model::finding::{ChartSummary, GateTerms, Waiver};
 use crate::model::gate::ChartConfig;
 use crate::model::object::is_namespace_name;
 use crate::model::rule::Severity;
+use crate::model::serve::Program;
 use crate::model::values::{self, Values};
-use crate::model::{glob, list};
+use crate::model::{constraint, glob, list};
 use crate::plan::Choice;
 use crate::plan::gate::{self as plan, Candidate};
+use crate::redact;
 use crate::report::Exit;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -57,6 +62,12 @@ pub struct Arguments {
     /// Switches to leave off, with * for any characters. Repeatable
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
     skip_switches: Vec<String>,
+    /// Beside the defaults, try only this `ci/` file, named variant or switch. Repeatable
+    #[arg(long, value_name = "NAME")]
+    variant: Vec<String>,
+    /// How long hooks, real pods and served programs may take [default: 2m for hooks, 5m on real nodes, 30s for programs]
+    #[arg(long, value_name = "DURATION", value_parser = timeout)]
+    timeout: Option<Duration>,
     /// The least that fails the gate [default: error]
     #[arg(long, value_enum, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
@@ -72,6 +83,14 @@ pub struct Arguments {
     execution: Execution,
 }
 
+fn timeout(text: &str) -> Result<Duration, &'static str> {
+    let within = |limit: &Duration| (Duration::from_secs(1)..=Duration::from_hours(24)).contains(limit);
+    humantime::parse_duration(text)
+        .ok()
+        .filter(within)
+        .ok_or("write a duration from a second to a day, such as 30s or 10m")
+}
+
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     if arguments.execution.watch && arguments.paths.iter().any(|path| path == STANDARD_INPUT) {
         return Err(Error::input("standard input cannot be watched").help("name a file, or leave out --watch"));
@@ -79,15 +98,12 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let project = options::project()?;
     let choice = arguments.clusters.choice_or_none(&project)?;
     let found = discovery::find(&project, &arguments.paths)?;
-    let mut watched = vec![project.root.join("matrix.toml")];
-    for (path, _) in &found.paths {
-        watched.extend(if discovery::is_chart(path) {
-            input::chart::with_neighbours(path)?
-        } else {
-            vec![path.clone()]
-        });
+    let mut watched = inputs::reached_from(found.settings.clone());
+    for (path, config) in &found.paths {
+        watched.extend(arguments.inputs_of(path, config));
+        let words = config.serve.iter().filter_map(|step| step.action.served_program()).flat_map(Program::words);
+        watched.extend(words.map(|word| project.root.join(word)).filter(|file| file.is_file()));
     }
-    watched.extend(arguments.values.iter().chain(&arguments.samples).cloned().chain(project.named_files()));
     let round = async |pool: &Pool, changes: &Changes, events: &Events| {
         let project = options::project()?;
         let choice = if changes.is_first() || arguments.clusters.is_borrowed() {
@@ -110,7 +126,8 @@ impl Arguments {
         events: &Events,
     ) -> Result<Round> {
         let (mut found, mut round) = (discovery::find(project, &self.paths)?, Round::default());
-        let left_out = self.keep_changed(&mut found, changes, &mut round.notes).await?;
+        round.notes.clone_from(&found.notes);
+        let left_out = self.keep_changed(project, &mut found, changes, &mut round.notes).await?;
         let scratch = Scratch::new()?;
         let mut targets: Vec<Target> = Vec::new();
         if !found.paths.is_empty() {
@@ -159,6 +176,7 @@ impl Arguments {
     /// Gives the paths that it takes out.
     async fn keep_changed(
         &self,
+        project: &Project,
         found: &mut Found,
         changes: &Changes,
         notes: &mut Vec<String>,
@@ -168,7 +186,7 @@ impl Arguments {
             found.ct.target_branch.as_ref().filter(|_| since.is_none() && !self.all && self.paths.is_empty())
         {
             for reference in [format!("{}/{branch}", found.ct.remote), branch.clone()] {
-                if since.is_none() && discovery::commit(&found.paths[0].0, &reference).await.is_ok() {
+                if since.is_none() && git::commit(&found.paths[0].0, &reference).await.is_ok() {
                     since = Some(reference);
                 }
             }
@@ -178,22 +196,36 @@ impl Arguments {
                     .then(|| format!("the target branch `{branch}` is not in this clone, so every chart is checked")),
             );
         }
-        let owns_all = |found: &Found| {
-            changes.paths().all(|changed| found.paths.iter().any(|(path, _)| changed.starts_with(real(path))))
-        };
-        let (is_selective, mut left_out) = (!changes.is_first() && owns_all(found), Vec::new());
+        let (settings, mut left_out) = (inputs::reached_from(found.settings.clone()), Vec::new());
+        let mut by_repository = HashMap::new();
         for (path, config) in std::mem::take(&mut found.paths) {
-            let folders = if is_selective && discovery::is_chart(&path) {
-                input::chart::with_neighbours(&path)?
-            } else {
-                vec![path.clone()]
+            let changed: Vec<PathBuf> = match &since {
+                _ if !changes.is_first() => changes.paths().cloned().collect(),
+                Some(since) if path.exists() => {
+                    // The project's repository knows of its settings, and of a chart in a submodule too.
+                    let (own, shared) = (repository_root(&real(&path)), repository_root(&real(&project.root)));
+                    let root =
+                        if real(&path).starts_with(&shared) && shared.join(".git").exists() { shared } else { own };
+                    match by_repository.entry(root) {
+                        Entry::Occupied(known) => Vec::clone(known.get()),
+                        Entry::Vacant(new) => {
+                            let changed = git::changed_since(new.key(), since).await?;
+                            new.insert(changed).clone()
+                        }
+                    }
+                }
+                _ => {
+                    found.paths.push((path, config));
+                    continue;
+                }
             };
-            let is_wanted = match &since {
-                _ if is_selective => folders.iter().any(|folder| changes.touch(folder)),
-                Some(since) if path.exists() => discovery::has_changed(&path, since).await?,
-                _ => true,
+            let own = [self.inputs_of(&path, &config), settings.clone()].concat();
+            // A submodule changes as a whole, and a served program may be built from any file.
+            let is_input = |changed: &PathBuf| {
+                !config.serve.is_empty()
+                    || own.iter().any(|input| changed.starts_with(input) || input.starts_with(changed))
             };
-            if is_wanted { found.paths.push((path, config)) } else { left_out.push(path) }
+            if changed.iter().any(is_input) { found.paths.push((path, config)) } else { left_out.push(path) }
         }
         if let Some(since) = since.filter(|_| !left_out.is_empty()) {
             let names = list(left_out.iter().map(|path| input::source::shown(path)));
@@ -221,6 +253,8 @@ impl Arguments {
         config.namespace = self.namespace.clone().or(config.namespace);
         config.release_name = self.release_name.clone().or(config.release_name);
         config.skip_switches.extend(self.skip_switches.iter().cloned());
+        (config.only_variants, config.timeout) = (self.variant.clone(), self.timeout.or(config.timeout));
+        config.serve.iter_mut().for_each(|step| step.timeout = config.timeout.unwrap_or(step.timeout));
         if !self.samples.is_empty() {
             let read = self.samples.iter().map(|path| input::rendered::samples_at(path)).collect::<Result<Vec<_>>>()?;
             config.samples = read.concat();
@@ -235,6 +269,13 @@ impl Arguments {
         Ok(config)
     }
 
+    /// All that a chart's verdict depends on, less the settings that every chart shares.
+    fn inputs_of(&self, path: &Path, config: &ChartConfig) -> Vec<PathBuf> {
+        let earlier = self.from.iter().map(PathBuf::from).filter(|path| path.exists());
+        let named = self.values.iter().chain(&self.samples).cloned().chain(earlier);
+        [inputs::of_target(path, config), inputs::reached_from(named.collect())].concat()
+    }
+
     fn flags(&self) -> Vec<String> {
         let paths = |flag: &'static str, paths: &[PathBuf]| {
             paths.iter().map(|path| (flag, Some(path.display().to_string()))).collect::<Vec<_>>()
@@ -243,8 +284,11 @@ impl Arguments {
             ("--from", self.from.clone()),
             ("--namespace", self.namespace.clone()),
             ("--release-name", self.release_name.clone()),
+            ("--timeout", self.timeout.map(|limit| humantime::format_duration(limit).to_string())),
         ];
         let all = single.into_iter().chain(paths("--values", &self.values)).chain(paths("--samples", &self.samples));
+        let assignments = self.set.iter().flat_map(|text| values::assignments(text));
+        let all = all.chain(assignments.map(|assignment| ("--set", Some(redact::assignment(&assignment)))));
         all.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
     }
 
@@ -258,14 +302,18 @@ impl Arguments {
         let not_run =
             || project.matrix.k8s.iter().filter(|k8s| choice.versions.iter().all(|run| run.minor != k8s.minor));
         let fits_the_rest = |waiver: &Waiver| {
-            others.iter().any(|name| waiver.chart.as_ref().is_none_or(|pattern| glob(pattern, name)))
+            !self.variant.is_empty()
+                || others.iter().any(|name| waiver.chart.as_ref().is_none_or(|pattern| glob(pattern, name)))
                 || not_run().any(|k8s| waiver.k8s.as_ref().is_none_or(|range| range.contains(k8s.minor)))
         };
         let summary = |target: &Target| ChartSummary {
             name: target.name.clone(),
             folder: target.folder.clone(),
             is_chart: target.chart().is_some(),
-            kube_version: candidate(target).kube_version.map(str::to_owned),
+            kube_version: target.chart().and_then(|chart| chart.files.kube_version.clone()),
+            may_be_checked_elsewhere: candidate(target)
+                .kube_version
+                .is_some_and(|claim| not_run().any(|k8s| constraint::admits(claim, k8s.minor))),
             ..ChartSummary::default()
         };
         GateTerms {
@@ -284,7 +332,10 @@ impl Arguments {
 }
 
 fn candidate(target: &Target) -> Candidate<'_> {
-    let kube_version = target.chart().and_then(|chart| chart.files.kube_version.as_deref());
+    let kube_version = target
+        .chart()
+        .filter(|chart| !chart.has_malformed_kube_version)
+        .and_then(|chart| chart.files.kube_version.as_deref());
     Candidate {
         name: &target.name,
         is_chart: target.chart().is_some(),

@@ -14,11 +14,14 @@ use crate::input::project::{Project, relative_name};
 use crate::model::error::{Context, Error, Result};
 use crate::model::releases::RELEASES;
 use crate::model::version::{K8s, Minor};
-use crate::model::{constraint, list};
+use crate::model::{constraint, list, pattern};
 use crate::plan::versions;
 use crate::report::Exit;
 use crate::report::style::{self, PLAIN, paint};
 
+/// No account on GitHub can have this name, so nobody can put an action of their own there.
+const NO_REPOSITORY: &str = "__OWNER__/kubecompat";
+const WORKFLOW: &str = ".github/workflows/kubecompat.yml";
 const FIRST_SCENARIO: &str = "first-deployment";
 
 #[derive(clap::Args)]
@@ -29,11 +32,16 @@ pub struct Arguments {
     /// The matrix's versions [default: the newest three that every source has and the charts admit]
     #[arg(long, value_name = "VERSIONS")]
     k8s: Vec<String>,
-    /// Where the workflow gets kubecompat and its action from
-    #[arg(long, value_name = "OWNER/NAME", default_value = "kubecompat/kubecompat")]
-    repository: String,
+    /// Where the workflow gets kubecompat and its action from. It cannot run until this is given
+    #[arg(long, value_name = "OWNER/NAME", value_parser = repository)]
+    repository: Option<String>,
     #[command(flatten)]
     sources: Sources,
+}
+
+fn repository(text: &str) -> Result<String, &'static str> {
+    let is_valid = pattern(r"^[A-Za-z0-9][\w-]*/[\w.-]+$").is_match(text);
+    is_valid.then(|| text.to_owned()).ok_or("write a GitHub repository, as OWNER/NAME")
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
@@ -57,9 +65,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     } else {
         include_str!("../../../templates/gate.yml")
     };
-    let workflow = template
-        .replace("kubecompat/kubecompat", &arguments.repository)
-        .replace("@v0.0.0", concat!("@v", env!("CARGO_PKG_VERSION")));
+    let workflow = template.replace("@v0.0.0", concat!("@v", env!("CARGO_PKG_VERSION")));
     let scenarios = relative_name(
         &root,
         &if root.join("matrix.toml").exists() {
@@ -74,7 +80,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let wanted = [
         ("matrix.toml", matrix.as_str()),
         (&scenario_file, &scenario),
-        (".github/workflows/kubecompat.yml", &workflow),
+        (WORKFLOW, &workflow),
         (".kubecompat/scenario.schema.json", schema::SCENARIO),
         (".kubecompat/matrix.schema.json", schema::MATRIX),
     ];
@@ -85,6 +91,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         }
         style::print(paint(PLAIN, format!("{} {name}\n", if is_new { "wrote" } else { "kept" })));
     }
+    name_the_repository(&root, arguments.repository.as_deref())?;
     if discovery::is_chart(&root) {
         keep_out_of_the_package(&root)?;
     }
@@ -149,6 +156,18 @@ fn matrix_file(root: &Path, paths: &[PathBuf], versions: &[K8s]) -> String {
         }
     }
     text
+}
+
+fn name_the_repository(root: &Path, repository: Option<&str>) -> Result<()> {
+    let workflow = input::source::read(&root.join(WORKFLOW))?;
+    match repository {
+        _ if !workflow.text.contains(NO_REPOSITORY) => {}
+        Some(repository) => files::write(&workflow.path, workflow.text.replace(NO_REPOSITORY, repository))?,
+        None => style::print(
+            "the workflow cannot run yet: say where kubecompat comes from, with `kubecompat init --repository OWNER/NAME`\n",
+        ),
+    }
+    Ok(())
 }
 
 fn keep_out_of_the_package(root: &Path) -> Result<()> {

@@ -30,7 +30,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     output::check(&arguments.report)?;
     let mut reports = Vec::new();
     for file in arguments.reports.iter().filter(|path| path.exists()).flat_map(|path| files(path)) {
-        let text = source::read(&file)?;
+        let text = source::read_stored(&file)?;
         reports.push((text.shown.clone(), Report::from_json(&text)?));
     }
     let count = reports.len();

@@ -56,14 +56,14 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let round = async |pool: &Pool, changes: &Changes, events: &Events| {
         let (project, mut plan, orphans) =
             first.take().map_or_else(|| tokio::task::block_in_place(|| arguments.load()), Ok)?;
-        let (id, total) = (plan.identity(), plan.jobs.len());
+        let (id, total, notes) = (plan.identity(), plan.jobs.len(), plan.idle_expectations(&project.matrix));
         arguments.execution.shard.iter().for_each(|shard| shard.cut(&mut plan.jobs));
         if !changes.is_first() {
             keep_changed(&mut plan, &project, changes, arguments.update);
         }
         events.emit(Event::Planned { id, jobs: plan.jobs.len() });
         arguments.driver(&project, pool).run_plan(&plan, events).await;
-        Ok(Round { total, orphans, may_be_empty: !changes.is_first(), notes: Vec::new() })
+        Ok(Round { total, orphans, may_be_empty: !changes.is_first(), notes })
     };
     rounds::run(&arguments.clusters, &arguments.execution, &watched, round)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
 
 use super::installs::{HookSet, InstallKey, Outcome};
 use super::ledger::Ledger;
@@ -13,6 +14,7 @@ use crate::engine::{Session, StandIns};
 use crate::judge::gate::Fault;
 use crate::model::Locked;
 use crate::model::error::{Error, Result};
+use crate::model::kinds::{self, ApiKind};
 use crate::model::object::group_of;
 use crate::model::rendered::{Noise, Render, RenderFailure, Rendered};
 use crate::model::values::Values;
@@ -30,6 +32,10 @@ pub struct Bench<'a> {
     /// The API groups of the bare server.
     pub groups: BTreeSet<String>,
     pub checkpoint: Checkpoint,
+    /// What all the chart's CRDs that have been seen so far define.
+    pub defined: Mutex<BTreeSet<ApiKind>>,
+    /// The namespaces that the gate made before any install, and that a chart therefore cannot make.
+    pub own_namespaces: BTreeSet<String>,
     /// False on another's cluster, unless the user allows more.
     pub may_reach_beyond: bool,
     pub has_real_nodes: bool,
@@ -84,19 +90,34 @@ impl Bench<'_> {
     pub async fn render(&self, helm: &HelmProgram, values: &Values) -> Result<Result<Render, RenderFailure>> {
         let render = self.renderer()?.live(helm, self.target.release(), values).await?;
         render.iter().for_each(|render| self.ledger.learn(render.iter().map(|rendered| &rendered.object)));
-        Ok(render.map(|render| [&self.crds[..], &render].concat()))
+        let defines = |name: &str| self.target.chart().is_some_and(|chart| chart.defines(name));
+        Ok(render.map(|render| [&self.crds[..], &render].concat()).map_err(|failure| failure.diagnosed(defines)))
     }
 
     pub fn is_third_partys(&self, api_version: &str) -> bool {
-        group_of(api_version).contains('.') && !self.groups.contains(group_of(api_version))
+        !kinds::is_built_in(group_of(api_version)) && !self.groups.contains(group_of(api_version))
     }
 
     pub fn is_optional(&self, label: &str) -> bool {
         self.memory.locked().optional.contains(label)
     }
 
-    pub async fn may_create(&self, rendered: &Rendered) -> Result<bool> {
-        Ok(self.may_reach_beyond || self.session.stays_inside(&rendered.object).await?)
+    /// Why an object must not be written on a cluster that the user named, if it must not.
+    pub async fn off_limits(&self, rendered: &Rendered) -> Result<Option<&'static str>> {
+        Ok(if self.session.cluster().is_ours() || self.session.stays_inside(&rendered.object).await? {
+            None
+        } else if !self.may_reach_beyond {
+            Some("lies beyond the namespace; that needs --allow-cluster-wide")
+        } else {
+            // Helm passes over a CRD of `crds/` that is there already.
+            let is_taken = !rendered.is_in_crds_folder() && self.session.is_the_users(&rendered.object).await?;
+            is_taken.then_some("has a namesake on this cluster, which is left alone")
+        })
+    }
+
+    /// For hooks and real pods.
+    pub fn timeout(&self) -> Duration {
+        self.target.config.timeout.unwrap_or(Duration::from_mins(if self.has_real_nodes { 5 } else { 2 }))
     }
 
     /// None where the API server cannot be led to them.
@@ -126,8 +147,7 @@ pub fn only_under(helm: &HelmProgram, mut fault: Fault) -> Fault {
     fault
 }
 
-/// The note for an object that [`Bench::may_create`] turns down.
-pub fn left_unapplied(rendered: &Rendered) -> Fault {
-    Fault::not_checked("it was not applied, since it lies beyond the namespace; that needs --allow-cluster-wide")
-        .about(rendered.label())
+/// The note for an object that is [off limits](Bench::off_limits).
+pub fn left_unapplied(rendered: &Rendered, why: &str) -> Fault {
+    Fault::not_checked(format!("it was not applied, since it {why}")).on(&rendered.object)
 }

@@ -1,33 +1,38 @@
 //! Finds what the gate is to check: the paths that were named, else the configured charts.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use crate::host::command::Command;
 use crate::input;
-use crate::input::project::{Project, real, repository_root};
+use crate::input::project::{MATRIX_FILE, Project, real, repository_root};
 use crate::input::source::shown;
 use crate::model::error::{Error, Result};
 use crate::model::gate::{ChartConfig, CtConfig};
+use crate::model::list;
 
 pub const STANDARD_INPUT: &str = "-";
-const LIMIT: Duration = Duration::from_mins(2);
 
 pub struct Found {
     pub paths: Vec<(PathBuf, ChartConfig)>,
     pub ct: CtConfig,
+    /// The files that choose the versions and settings of every chart.
+    pub settings: Vec<PathBuf>,
+    pub notes: Vec<String>,
 }
 
 pub fn find(project: &Project, named: &[PathBuf]) -> Result<Found> {
     let (gate, root) = (&project.matrix.gate, repository_root(&project.root));
-    let usual = [&project.root, &root, &root.join(".github")]
+    let usual = [&project.root, &root, &project.root.join(".ct"), &root.join(".ct"), &root.join(".github")]
         .map(|folder| ["ct.yaml", "ct.yml", ".ct.yaml"].map(|name| folder.join(name)));
     let file = gate.ct_config.clone().or_else(|| usual.into_iter().flatten().find(|file| file.is_file()));
     let ct = file.as_deref().map(input::gate::ct_config).transpose()?;
-    let mut paths = Vec::new();
+    let (mut paths, mut notes) = (Vec::new(), Vec::new());
     for path in named {
         let inside = if is_chart(path) { Vec::new() } else { charts_in(path) };
-        paths.extend(if inside.is_empty() { vec![path.clone()] } else { inside });
+        if !inside.is_empty() {
+            notes.extend(passed_over(path));
+        }
+        let is_itself_checked = inside.is_empty() || !loose_manifests(path).is_empty();
+        paths.extend(inside.into_iter().chain(is_itself_checked.then(|| path.clone())));
     }
     if named.is_empty() {
         paths.extend(gate.charts.iter().map(|(path, _)| path.clone()));
@@ -41,12 +46,14 @@ pub fn find(project: &Project, named: &[PathBuf]) -> Result<Found> {
                     .unwrap_or_else(|| path.into())
             };
             let listed: Vec<PathBuf> = if ct.charts.is_empty() {
-                ct.chart_dirs.iter().flat_map(|folder| charts_in(&at(folder))).collect()
+                let all = ct.chart_dirs.iter().flat_map(|folder| charts_in(&at(folder)));
+                all.filter(|path| !ct.excluded.iter().any(|name| path.ends_with(name))).collect()
             } else {
                 ct.charts.iter().map(at).collect()
             };
-            let is_excluded = |path: &PathBuf| ct.excluded.iter().any(|name| path.ends_with(name));
-            paths.extend(listed.into_iter().filter(|path| !is_excluded(path)));
+            paths.extend(
+                listed.into_iter().filter(|path| !(ct.excludes_deprecated && input::chart::is_deprecated(path))),
+            );
         } else if paths.is_empty() {
             paths = usual_charts(&project.root);
         }
@@ -57,10 +64,47 @@ pub fn find(project: &Project, named: &[PathBuf]) -> Result<Found> {
     }
     let mut seen = std::collections::HashSet::new();
     paths.retain(|path| seen.insert(real(path)));
+    let ct = ct.unwrap_or_default();
     let config = |path: &PathBuf| {
-        gate.charts.iter().find(|(own, _)| real(own) == real(path)).map_or(&gate.defaults, |(_, config)| config).clone()
+        let own =
+            gate.charts.iter().find(|(own, _)| real(own) == real(path)).map_or(&gate.defaults, |(_, config)| config);
+        ChartConfig { values: ct.values.under(&own.values), ..own.clone() }
     };
-    Ok(Found { paths: paths.iter().map(|path| (path.clone(), config(path))).collect(), ct: ct.unwrap_or_default() })
+    let settings =
+        [project.root.join(MATRIX_FILE)].into_iter().chain(file).chain(project.matrix.kind_configs()).collect();
+    Ok(Found { paths: paths.iter().map(|path| (path.clone(), config(path))).collect(), ct, settings, notes })
+}
+
+/// The manifests that lie beside the charts in a directory. A kustomization's files mean nothing by themselves.
+pub fn loose_manifests(folder: &Path) -> Vec<PathBuf> {
+    if kustomization_in(folder).is_some() { Vec::new() } else { input::rendered::loose_files(folder) }
+}
+
+pub fn kustomization_in(path: &Path) -> Option<&'static str> {
+    input::inputs::KUSTOMIZATIONS.into_iter().find(|name| path.join(name).is_file() || path.ends_with(name))
+}
+
+/// What else in a directory of charts could be checked. It may be examples or tests, so the user has to name it.
+fn passed_over(folder: &Path) -> Option<String> {
+    let is_plain = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0 || (entry.file_type().is_dir() && !name.starts_with('.') && name != "node_modules")
+    };
+    let (mut walk, mut found) =
+        (walkdir::WalkDir::new(folder).max_depth(3).sort_by_file_name().into_iter().filter_entry(is_plain), Vec::new());
+    while let Some(Ok(entry)) = walk.next() {
+        let (path, depth) = (entry.path(), entry.depth());
+        let holds_any =
+            is_chart(path) || kustomization_in(path).is_some() || (depth > 0 && !loose_manifests(path).is_empty());
+        found.extend(
+            (holds_any && !(depth == 1 && is_chart(path)))
+                .then(|| shown(&kustomization_in(path).map_or(path.to_owned(), |name| path.join(name)))),
+        );
+        if holds_any && depth > 0 {
+            walk.skip_current_dir();
+        }
+    }
+    (!found.is_empty()).then(|| format!("not checked, unless you name them: {}", list(found)))
 }
 
 pub fn is_chart(folder: &Path) -> bool {
@@ -76,7 +120,7 @@ pub fn usual_charts(root: &Path) -> Vec<PathBuf> {
     folders.iter().flat_map(|folder| charts_in(&root.join(folder))).collect()
 }
 
-fn charts_in(folder: &Path) -> Vec<PathBuf> {
+pub fn charts_in(folder: &Path) -> Vec<PathBuf> {
     let mut charts: Vec<PathBuf> = folder
         .read_dir()
         .into_iter()
@@ -87,41 +131,4 @@ fn charts_in(folder: &Path) -> Vec<PathBuf> {
         .collect();
     charts.sort();
     charts
-}
-
-pub fn git<'a>(folder: &Path, arguments: impl IntoIterator<Item = &'a str>) -> Command {
-    Command::new("git")
-        .arg("-C")
-        .arg(if folder.as_os_str().is_empty() { Path::new(".") } else { folder })
-        .args(arguments)
-}
-
-/// The commit that a ref names.
-pub async fn commit(folder: &Path, reference: &str) -> Result<String> {
-    let found = git(folder, ["rev-parse", "--verify", "--end-of-options", &format!("{reference}^{{commit}}")])
-        .output(LIMIT)
-        .await?;
-    if !found.end.is_success() {
-        return Err(Error::input(format!("`{reference}` is no git ref of the repository around {}", shown(folder)))
-            .evidence(&found.stderr)
-            .help("a shallow clone may lack it: fetch the whole history, as with `fetch-depth: 0`"));
-    }
-    Ok(found.stdout.trim().to_owned())
-}
-
-/// Whether a path, or a chart beside it that it depends on, has changed since the work left a ref. Changes that are
-/// not committed count.
-pub async fn has_changed(path: &Path, since: &str) -> Result<bool> {
-    let path = real(path);
-    let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
-    let since = commit(folder, since).await?;
-    let base = git(folder, ["merge-base", &since, "HEAD"]).output(LIMIT).await?.stdout;
-    let base = if base.trim().is_empty() { &since } else { base.trim() };
-    let watched = if is_chart(&path) { input::chart::with_neighbours(&path)? } else { vec![path.clone()] };
-    for arguments in [&["diff", "--name-only", base][..], &["ls-files", "--others", "--exclude-standard"]] {
-        if !git(folder, arguments.iter().copied()).arg("--").args(&watched).read(LIMIT).await?.trim().is_empty() {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

@@ -64,17 +64,17 @@ impl Cycle<'_> {
             }
         }
         self.faults.truncate(known);
-        if let Ran::Refused(error) = ran {
-            let cause = releases::failed(Rule::UpgradeFailed, &error).finding.message;
-            self.faults.push(Fault::not_checked(format!(
+        if let Some(cause) = not_installed(&ran) {
+            let note = format!(
                 "the upgrade was not tried, since {} does not install with these values: {cause}",
                 files.version
-            )));
+            );
+            self.faults.push(Fault::not_checked(note));
             return Ok(());
         }
-        let old = self.await_release().await?;
+        let (old, unhealthy_before) = self.await_release().await?;
         let uses_samples = self.tried.variant.origin <= Origin::Ci;
-        let refused_before = if uses_samples { bench.use_release(Rule::Rejected).await? } else { Vec::new() };
+        let refused_before = if uses_samples { bench.use_release(Rule::Rejected, false).await? } else { Vec::new() };
         let held = self.hold_counts(&old.iter().collect::<Vec<_>>()).await?;
         // This waits for an operator to make its objects, which are data too.
         let made_before = self.state(|made| !made.is_empty()).await?.operators;
@@ -83,12 +83,13 @@ impl Cycle<'_> {
         }
         let data = bench.session.data_since(&bench.checkpoint).await?;
 
-        if self.upgrade(Rule::UpgradeFailed, &self.chart.clone(), held).await? {
-            self.await_release().await?;
+        if let Ran::Well = self.upgrade(Rule::UpgradeFailed, &self.chart.clone(), held).await? {
+            let (_, unhealthy) = self.await_release().await?;
+            self.note_new(unhealthy, &self.faults.clone(), &format!("the upgrade from {}", files.version));
             let kept = bench.session.data_since(&bench.checkpoint).await?;
             let lost = upgrades::lost_data(&data, &kept);
             let used = if uses_samples && lost.is_empty() {
-                bench.use_release(Rule::UpgradeFailed).await?
+                bench.use_release(Rule::UpgradeFailed, false).await?
             } else {
                 Vec::new()
             };
@@ -107,7 +108,7 @@ impl Cycle<'_> {
             }
             self.faults.extend(upgrades::differences(&self.objects, &fresh.release, &upgraded.release));
             self.faults.extend(upgrades::operators_differences(&fresh.operators, &upgraded.operators));
-            self.roll_back(uses_samples, &refused_before).await?;
+            self.roll_back(uses_samples, &refused_before, &unhealthy_before).await?;
         }
         // A `ci/` file that is new may turn on what the previous release ignores, which is no upgrade but a change.
         if self.tried.variant.origin == Origin::Ci && files.ci.iter().all(|(name, _)| *name != self.tried.variant.name)
@@ -118,42 +119,60 @@ impl Cycle<'_> {
         Ok(())
     }
 
-    /// Waits until the installed release's webhooks can answer, and gives its objects.
-    async fn await_release(&self) -> Result<Vec<Value>> {
-        let session = self.bench.session;
-        let objects: Vec<Value> =
-            session.release_objects(self.bench.target.release()).await?.into_iter().map(|object| object.sent).collect();
+    /// Waits until the installed release's webhooks can answer. Gives its objects, and what is wrong with its pods.
+    async fn await_release(&self) -> Result<(Vec<Value>, Vec<Fault>)> {
+        let objects = self.bench.session.release_manifest(self.bench.target.release()).await?;
         self.bench.ledger.learn(&objects);
-        session.podless(&objects).await?;
-        if self.is_real {
-            session.unready(&objects).await?;
-        }
         if let Some(stand_ins) = &self.stand_ins {
             stand_ins.settle(self.bench.session.cluster(), &objects).await?;
         }
-        Ok(objects)
+        let faults = self
+            .bench
+            .health(&self.objects, &objects.iter().collect::<Vec<_>>(), &self.tried.variant, self.is_real)
+            .await?;
+        Ok((objects, faults))
     }
 
-    async fn roll_back(&mut self, uses_samples: bool, refused_before: &[Fault]) -> Result<()> {
+    /// Notes the faults of the pods that the same release did not have when it was installed afresh.
+    fn note_new(&mut self, faults: Vec<Fault>, when_fresh: &[Fault], command: &str) {
+        let is_new = |fault: &Fault| when_fresh.iter().all(|known| known.finding.cause() != fault.finding.cause());
+        self.faults.extend(faults.into_iter().filter(is_new).map(|fault| fault.after(command)));
+    }
+
+    async fn roll_back(
+        &mut self,
+        uses_samples: bool,
+        refused_before: &[Fault],
+        unhealthy_before: &[Fault],
+    ) -> Result<()> {
         let mut ran = self.helm_does(self.with_release(self.helm.applying("rollback")).arg("1")).await?;
         if matches!(&ran, Ran::Refused(error) if scaling::is_about_replicas(error) || self.is_our_conflict(error)) {
             ran = self
                 .helm_does(self.with_release(self.helm.applying("rollback").arg("--force-conflicts")).arg("1"))
                 .await?;
         }
-        match ran {
-            Ran::Refused(error) => self.faults.push(releases::failed(Rule::RollbackFailed, &error)),
-            Ran::Well if uses_samples => {
-                self.await_release().await?;
-                let is_new =
-                    |fault: &Fault| refused_before.iter().all(|before| before.finding.object != fault.finding.object);
-                self.faults.extend(self.bench.use_release(Rule::RollbackFailed).await?.into_iter().filter(is_new));
-                // The earlier operator gets time to meet what the later one has left.
-                self.state(|_| true).await?;
-            }
-            _ => {}
+        self.note_failure(Rule::RollbackFailed, &ran);
+        if let Ran::Well = ran {
+            let (_, unhealthy) = self.await_release().await?;
+            self.note_new(unhealthy, unhealthy_before, "the rollback");
+        }
+        if matches!(ran, Ran::Well) && uses_samples {
+            let is_new =
+                |fault: &Fault| refused_before.iter().all(|before| before.finding.object != fault.finding.object);
+            self.faults.extend(self.bench.use_release(Rule::RollbackFailed, false).await?.into_iter().filter(is_new));
+            // The earlier operator gets time to meet what the later one has left.
+            self.state(|_| true).await?;
         }
         Ok(())
+    }
+}
+
+/// Why an install did not go through, if it did not.
+pub fn not_installed(ran: &Ran) -> Option<String> {
+    match ran {
+        Ran::Refused(error) => Some(releases::failed(Rule::UpgradeFailed, error).finding.message),
+        Ran::OffLimits(why) => Some(why.clone()),
+        Ran::Well | Ran::HookStuck => None,
     }
 }
 
@@ -182,7 +201,7 @@ impl<'a> Bench<'a> {
             None => return Ok(()),
         };
         if !self.crds.is_empty() {
-            let old = self.renderer()?.crds_of(self.renderer_helm(), previous).await?;
+            let old = self.renderer()?.crds_of(previous)?;
             self.ledger.add(upgrades::stale_definitions(&old, &self.crds), &base.variant, &base.render);
         }
         let Some(helm) = self.helms.last() else { return Ok(()) };
@@ -194,11 +213,23 @@ impl<'a> Bench<'a> {
                 (format!("{name} of {}", files.version), self.target.config.values.under(old), false)
             });
         for (name, values, reuses) in own.chain([("--reuse-values".to_owned(), base.variant.values.clone(), true)]) {
-            let Some(mut cycle) = Cycle::new(self, helm, base).await?.filter(|cycle| !cycle.is_cut_down()) else {
-                continue;
+            let variant = base.variant.renamed(&name);
+            let skip = |why: &str| {
+                self.ledger.add(
+                    [Fault::not_checked(format!("the upgrade with {name} was not tried: {why}"))],
+                    &variant,
+                    &base.render,
+                )
             };
+            // The note for a release that must not be installed has been given.
+            let Ok(mut cycle) = Cycle::new(self, helm, base).await? else { return Ok(()) };
+            if cycle.is_cut_down() {
+                skip("some of the chart's objects cannot be installed here");
+                continue;
+            }
             cycle.runs_hooks = false;
-            if !matches!(cycle.install(previous, &values).await?, Ran::Well) {
+            if let Some(cause) = not_installed(&cycle.install(previous, &values).await?) {
+                skip(&format!("{} does not install with these values: {cause}", files.version));
                 continue;
             }
             cycle.await_release().await?;
@@ -207,8 +238,13 @@ impl<'a> Bench<'a> {
             } else {
                 (helm.applying("upgrade"), values)
             };
-            let Ran::Refused(error) = cycle.helm_does(cycle.with_chart(upgrade, &chart.current, &given)?).await? else {
-                continue;
+            let error = match cycle.helm_does(cycle.with_chart(upgrade, &chart.current, &given)?).await? {
+                Ran::Refused(error) => error,
+                Ran::OffLimits(why) => {
+                    skip(&why);
+                    continue;
+                }
+                Ran::Well | Ran::HookStuck => continue,
             };
             let fault = only_under(helm, releases::failed(Rule::UpgradeFailed, &error));
             if !self.ledger.knows(&fault, &base.variant)
@@ -216,8 +252,6 @@ impl<'a> Bench<'a> {
                 && !cycle.is_our_conflict(&error)
             {
                 let fix = "go on accepting the old values, and give each new one a default in the template too";
-                let mut variant = Variant::clone(&base.variant);
-                (variant.name, variant.is_base) = (name.clone(), false);
                 self.ledger.add(
                     [fault.under(Rule::OldValuesFail, &format!("with {name}")).fix(fix)],
                     &variant,

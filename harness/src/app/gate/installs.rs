@@ -1,5 +1,7 @@
 //! Decides which life cycles a variant gets: under which Helms, and whether with its hooks.
 
+use std::sync::Arc;
+
 use super::bench::{Bench, only_under};
 use super::cycle::Cycle;
 use super::room::follows_from;
@@ -8,8 +10,9 @@ use crate::engine::helm::HelmProgram;
 use crate::judge::gate::{Fault, Origin};
 use crate::model::Locked;
 use crate::model::error::Result;
-use crate::model::rendered::Render;
+use crate::model::rendered::{Render, Rendered};
 use crate::model::rule::Severity;
+use crate::model::values::Switch;
 use crate::model::version::Helm;
 
 /// One life cycle that is to be run.
@@ -32,7 +35,7 @@ pub struct HookSet {
 pub struct InstallKey {
     helm: Helm,
     variant: String,
-    flags: Vec<String>,
+    switches: Vec<Switch>,
     spares_hooks: bool,
 }
 
@@ -47,7 +50,7 @@ impl Install<'_> {
         InstallKey {
             helm: self.hooks.helm,
             variant: variant.name.clone(),
-            flags: variant.flags(),
+            switches: variant.switches.clone(),
             spares_hooks: self.spares_hooks,
         }
     }
@@ -104,15 +107,15 @@ impl Bench<'_> {
     }
 
     pub async fn go_through(&self, helm: &HelmProgram, install: &Install<'_>) -> Result<Outcome> {
-        let Some(mut cycle) = Cycle::new(self, helm, install.tried).await? else {
-            let note = "it was not installed, since it reaches beyond its namespace; that needs --allow-cluster-wide";
-            return Ok(Outcome { faults: vec![Fault::not_checked(note)], has_sound_hooks: false });
+        let mut cycle = match Cycle::new(self, helm, install.tried).await? {
+            Ok(cycle) => cycle,
+            Err(note) => return Ok(Outcome { faults: vec![note], has_sound_hooks: false }),
         };
         cycle.runs_hooks &= cycle.is_real || !install.spares_hooks;
         let has_sound_hooks = cycle.run().await?;
-        let left_out: Render =
-            install.tried.render.iter().filter(|rendered| self.is_refused(rendered, Some(helm))).cloned().collect();
+        let is_left_out = |rendered: &&Arc<Rendered>| !cycle.objects.iter().any(|kept| Arc::ptr_eq(kept, rendered));
+        let left_out: Render = install.tried.render.iter().filter(is_left_out).cloned().collect();
         cycle.faults.retain(|fault| !left_out.iter().any(|missing| follows_from(fault, &missing.object)));
-        Ok(Outcome { faults: cycle.faults, has_sound_hooks })
+        Ok(Outcome { faults: [cycle.refusals, cycle.faults].concat(), has_sound_hooks })
     }
 }

@@ -18,6 +18,7 @@ use crate::model::object::Json;
 use crate::model::observation::Answer;
 use crate::model::release::Chart;
 use crate::model::rendered::{Noise, Render, RenderCause};
+use crate::model::rule::Severity;
 use crate::model::step::ApplyMode;
 use crate::model::version::Helm;
 use crate::plan::gate::{GateJob, excluded_by};
@@ -29,9 +30,7 @@ pub(super) async fn examine<'a>(
     ledger: &'a Ledger<'a>,
 ) -> Result<Ending> {
     let target = &gate.targets[job.chart];
-    if target.config.namespace.is_none() {
-        ledger.hide_namespace(&session.namespace);
-    }
+    ledger.set_namespace(&session.namespace);
     let mut bench = Bench::set_up(gate, session, job, ledger).await?;
     ledger.edit(|record| record.groups = bench.groups.iter().filter(|group| group.contains('.')).cloned().collect());
     if !session.cluster().is_ours() {
@@ -60,13 +59,17 @@ impl<'a> Bench<'a> {
             helms.push(HelmProgram::new(session, helm, job.provider.clone()).await?);
         }
         let groups = session.built_in_groups().await?;
-        if cluster.is_ours() {
+        if cluster.is_ours() && !target.config.prerequisites.is_empty() {
             install_prerequisites(session, &target.config.prerequisites).await?;
+            ledger.learn(&session.secrets().await?);
         }
+        let own_namespaces = session.provided_namespaces.locked().clone();
         let renderer = target.chart().zip(helms.first()).map(|(chart, helm)| Renderer::new(helm, &chart.current));
         Ok(Self {
             renderer: renderer.transpose()?,
             checkpoint: session.checkpoint().await?,
+            defined: Default::default(),
+            own_namespaces,
             has_real_nodes: cluster.runs_containers().await?,
             may_reach_beyond: cluster.is_ours() || gate.execution.allow_cluster_wide,
             session,
@@ -84,7 +87,7 @@ impl<'a> Bench<'a> {
 }
 
 async fn install_prerequisites(session: &Session<'_>, prerequisites: &[Prerequisite]) -> Result<()> {
-    let stand_ins = if prerequisites.is_empty() { None } else { StandIns::start(session).ok() };
+    let stand_ins = StandIns::start(session).ok();
     for (index, prerequisite) in prerequisites.iter().enumerate() {
         match prerequisite {
             Prerequisite::Objects(objects) => {
@@ -119,11 +122,19 @@ async fn install_prerequisites(session: &Session<'_>, prerequisites: &[Prerequis
         }
     }
     drop(stand_ins);
-    Ok(())
+    session.await_definitions().await
 }
 
 impl Bench<'_> {
     async fn examine_chart(&mut self, gate: &Gate<'_>, chart: &ReadyChart) -> Result<Ending> {
+        if let Some(constraint) = chart.files.kube_version.as_ref().filter(|_| chart.has_malformed_kube_version) {
+            self.ledger.add(
+                [rendering::malformed_kube_version(constraint)],
+                &Variant::defaults(&Default::default()),
+                &Render::new(),
+            );
+            return Ok(Ending::Examined);
+        }
         let renders_offline = self.find_crds(chart).await?;
         // The prerequisites' webhooks are asked about dry runs too.
         let stand_ins = if self.target.config.prerequisites.is_empty() { None } else { self.stand_ins() };
@@ -135,14 +146,25 @@ impl Bench<'_> {
         let again = self.render(self.renderer_helm(), &base.variant.values).await?;
         self.noise = Noise::between(&base.render, again.as_ref().unwrap_or(&base.render)).into();
         let listed = self
-            .try_all(self.listed_variants().into_iter().filter(|variant| variant.name != base.variant.name).collect())
+            .try_all(
+                self.listed_variants()
+                    .into_iter()
+                    .filter(|variant| variant.name != base.variant.name && self.is_chosen(&variant.name))
+                    .collect(),
+            )
             .await?;
         let switches = self.try_switches(&base).await?;
         let all: Vec<&Tried> = [&base].into_iter().chain(&listed).chain(&switches).collect();
         for tried in &all {
             self.ledger.add(self.vet_variant(tried).await?, &tried.variant, &tried.render);
         }
+        // A variant that fails to render has its finding.
+        if all.iter().all(|tried| tried.render.is_empty()) && self.ledger.worst() != Some(Severity::Error) {
+            return Err(Error::environment("the chart renders no object under any values, so nothing was checked")
+                .help("Helm reads templates only from `templates/`; if they need values, give some"));
+        }
         self.take_stock(chart, &base, &all);
+        self.remark_on_flags(chart, &base, &all)?;
         let mixtures = self.mix(&base, &switches).await?;
         let whole: Vec<&Tried> =
             [&base].into_iter().chain(&listed).chain(mixtures.iter().map(|mixture| &mixture.tried)).collect();
@@ -178,11 +200,8 @@ impl Bench<'_> {
         let renders_offline = offline.is_some();
         let installed = offline
             .map(|render| render.into_iter().filter(|rendered| rendered.is_in_crds_folder()).collect::<Render>());
-        let all = if chart.has_dependencies() || !renders_offline {
-            Some(renderer.crds_of(helm, &chart.current).await?)
-        } else {
-            None
-        };
+        let all =
+            if chart.has_dependencies() || !renders_offline { Some(renderer.crds_of(&chart.current)?) } else { None };
         self.crds = installed.or_else(|| all.clone()).unwrap_or_default();
         self.all_crds = all.unwrap_or_else(|| self.crds.clone());
         Ok(renders_offline)
@@ -230,7 +249,9 @@ impl Bench<'_> {
             objects().map(|rendered| rendered.label()).filter(|label| !in_base.contains(label)).collect();
         let used: HashSet<&str> = objects().map(|rendered| rendered.file.as_str()).collect();
         let gives_objects = |file: &&String| {
-            file.rsplit('/').next().is_some_and(|name| !name.starts_with(['_', '.']) && name != "NOTES.txt")
+            file.starts_with("templates/")
+                && self.target.config.only_variants.is_empty()
+                && file.rsplit('/').next().is_some_and(|name| !name.starts_with(['_', '.']) && name != "NOTES.txt")
         };
         let unused: BTreeSet<String> = chart
             .files

@@ -1,26 +1,25 @@
 //! Collects one job's faults, tells each cause once, and masks them for the report.
 
-use std::collections::BTreeSet;
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 
-use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::lines::line_in;
 use super::target::Target;
 use super::variants::Variant;
 use crate::host::command::quote;
 use crate::judge::Masker;
-use crate::judge::gate::Fault;
+use crate::judge::gate::{Fault, dumps};
 use crate::model::Locked;
-use crate::model::compare::as_storable;
-use crate::model::finding::{Finding, GateRecord, Sighting};
+use crate::model::finding::{FieldCause, Finding, GateRecord, Sighting};
 use crate::model::matrix::DEFAULT_PROFILE;
-use crate::model::object::secret_texts;
+use crate::model::object::Json;
 use crate::model::outcome::Backend;
-use crate::model::rendered::{Render, find};
+use crate::model::rendered::{Render, Rendered};
 use crate::model::rule::Severity;
 use crate::model::version::Helm;
 use crate::plan::gate::GateJob;
+use crate::redact::{self, Redactor};
 
 /// The server quotes whole objects in some refusals.
 const LONGEST_MESSAGE: usize = 700;
@@ -34,10 +33,10 @@ pub struct Ledger<'a> {
 struct State {
     entries: Vec<Entry>,
     record: GateRecord,
-    masker: Masker,
-    /// Every Secret value, however short. None until the chart has rendered, when any value may be one.
-    secrets: Option<BTreeSet<String>>,
-    random_namespace: Option<String>,
+    redactor: Redactor,
+    /// The release's.
+    namespace: String,
+    remarks: Vec<String>,
 }
 
 struct Entry {
@@ -48,34 +47,32 @@ struct Entry {
 
 impl<'a> Ledger<'a> {
     pub fn new(target: &'a Target, job: &'a GateJob) -> Self {
-        let given = target.config.values.texts().into_iter().filter(|(key, _)| is_telling(key));
-        let mut masker = Masker::new([], Vec::new());
-        masker.learn(&json!({ "kind": "Secret", "stringData": given.collect::<Value>() }));
-        Self {
-            target,
-            job,
-            state: State {
-                entries: Vec::new(),
-                record: GateRecord::default(),
-                masker,
-                secrets: None,
-                random_namespace: None,
-            }
-            .into(),
-        }
+        let state = State {
+            entries: Vec::new(),
+            record: GateRecord::default(),
+            redactor: target.redactor(),
+            namespace: String::new(),
+            remarks: Vec::new(),
+        };
+        Self { target, job, state: state.into() }
     }
 
-    pub fn hide_namespace(&self, namespace: &str) {
-        self.state.locked().random_namespace = Some(namespace.to_owned());
+    pub fn set_namespace(&self, namespace: &str) {
+        namespace.clone_into(&mut self.state.locked().namespace);
     }
 
     pub fn learn<'o>(&self, objects: impl IntoIterator<Item = &'o Value>) {
-        let state = &mut *self.state.locked();
-        let secrets = state.secrets.get_or_insert_default();
-        for secret in objects.into_iter().filter(|object| object["kind"] == "Secret") {
-            state.masker.learn(secret);
-            secrets.extend(secret_texts(&as_storable(secret)).map(|(_, text)| text));
-        }
+        let redactor = &mut self.state.locked().redactor;
+        objects.into_iter().for_each(|object| redactor.learn(object));
+    }
+
+    /// Something about the run's own flags, which is no finding about the chart.
+    pub fn remark(&self, text: String) {
+        self.state.locked().remarks.push(format!("{}: {text}", self.target.name));
+    }
+
+    pub fn remarks(&self) -> Vec<String> {
+        self.state.locked().remarks.clone()
     }
 
     pub fn edit(&self, change: impl FnOnce(&mut GateRecord)) {
@@ -84,9 +81,16 @@ impl<'a> Ledger<'a> {
 
     /// Whether values that this variant builds on have shown the fault already.
     pub fn knows(&self, fault: &Fault, variant: &Variant) -> bool {
-        let (helm, severity) = (&fault.finding.helm, fault.severity(variant.origin));
-        self.state.locked().entries.iter().any(|Entry { sighting: Sighting { finding, .. }, variant: earlier }| {
-            finding.cause() == fault.finding.cause()
+        let (state, helm, severity) = (self.state.locked(), &fault.finding.helm, fault.severity(variant.origin));
+        let mut own = fault.finding.clone();
+        state.entries.iter().any(|Entry { sighting: Sighting { finding, causes, .. }, variant: earlier }| {
+            // Helm's errors do not always name the namespace.
+            own.namespace = match &fault.finding.namespace {
+                Some(namespace) => state.other_than_the_releases(namespace),
+                None => finding.namespace.clone(),
+            };
+            finding.cause() == own.cause()
+                && fault.causes.iter().all(|cause| causes.iter().any(|known| known.field == cause.field))
                 && variant.builds_on(earlier)
                 && finding.severity >= severity
                 && (finding.helm.is_empty() || (!helm.is_empty() && finding.helm.is_superset(helm)))
@@ -98,14 +102,20 @@ impl<'a> Ledger<'a> {
             if self.knows(&fault, variant) {
                 continue;
             }
+            let state = &mut *self.state.locked();
             let mut finding = Finding { severity: fault.severity(variant.origin), ..fault.finding };
-            if let Some(rendered) = finding.object.as_ref().and_then(|label| find(render, label)) {
+            let namespace = finding.namespace.take().map(|namespace| state.other_than_the_releases(&namespace));
+            let namespace_of = |rendered: &Rendered| state.other_than_the_releases(rendered.object.namespace());
+            let namesakes = render.iter().filter(|rendered| finding.object == Some(rendered.label()));
+            let rendered = namesakes.min_by_key(|rendered| namespace != Some(namespace_of(rendered)));
+            finding.namespace = namespace.unwrap_or_else(|| namespace_of(rendered?));
+            if let Some(rendered) = rendered {
                 let source = self.target.chart().and_then(|chart| chart.files.templates.get(&rendered.file));
-                finding.line = rendered.line.or_else(|| line_in(source?, rendered.kind(), &finding));
+                finding.line = rendered.line.or_else(|| line_in(source?, rendered, render, &finding));
                 finding.file = Some(rendered.file.clone());
             }
-            let sighting = Sighting { finding, unknown_group: fault.unknown_group };
-            self.state.locked().entries.push(Entry { sighting, variant: variant.clone() });
+            let sighting = Sighting { finding, unknown_group: fault.unknown_group, causes: fault.causes };
+            state.entries.push(Entry { sighting, variant: variant.clone() });
         }
     }
 
@@ -120,7 +130,7 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn mask(&self, text: &str) -> String {
-        self.state.locked().mask(text)
+        self.state.locked().mask(text, self.target)
     }
 
     pub fn record(&self, helm: Option<Helm>) -> GateRecord {
@@ -132,18 +142,29 @@ impl<'a> Ledger<'a> {
         let masked = |Entry { sighting, variant }: &Entry| {
             let mut finding = sighting.finding.clone();
             finding.k8s = if finding.k8s.is_empty() { [self.job.spec.k8s.minor].into() } else { finding.k8s };
-            finding.reproduce = Some(self.command(&state, &finding, variant, helm));
-            finding.message = shortened(state.mask(&finding.message));
-            for text in [&mut finding.object, &mut finding.field, &mut finding.fix].into_iter().flatten() {
-                *text = state.without_namespace(text);
+            finding.reproduce = Some(self.command(&finding, variant, helm));
+            finding.message = shortened(state.mask(&finding.message, self.target));
+            for text in [&mut finding.object, &mut finding.namespace, &mut finding.field, &mut finding.fix]
+                .into_iter()
+                .flatten()
+            {
+                *text = state.redactor.text(&state.without_namespace(text, self.target));
             }
             (finding.chart, finding.helm, finding.variants) =
                 (Some(self.target.name.clone()), helm.into_iter().collect(), vec![variant.name.clone()]);
             finding.profiles =
                 [self.job.subjects[0].profile.clone().unwrap_or_else(|| DEFAULT_PROFILE.to_owned())].into();
-            Sighting { finding, unknown_group: sighting.unknown_group.clone() }
+            let cause = |cause: &FieldCause| FieldCause {
+                field: state.redactor.text(&cause.field),
+                message: shortened(state.mask(&cause.message, self.target)),
+            };
+            Sighting {
+                finding,
+                unknown_group: sighting.unknown_group.clone(),
+                causes: sighting.causes.iter().map(cause).collect(),
+            }
         };
-        let asks_for_values = state.record.asks_for_values.as_deref().map(|words| state.mask(words));
+        let asks_for_values = state.record.asks_for_values.as_deref().map(|words| state.mask(words, self.target));
         GateRecord {
             sightings: state.entries.iter().filter(is_for_helm).map(masked).collect(),
             asks_for_values,
@@ -151,7 +172,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn command(&self, state: &State, finding: &Finding, variant: &Variant, helm: Option<Helm>) -> String {
+    fn command(&self, finding: &Finding, variant: &Variant, helm: Option<Helm>) -> String {
         let (spec, profile) = (&self.job.spec, &self.job.subjects[0].profile);
         let later = finding.k8s.iter().filter(|minor| **minor != spec.k8s.minor).map(|minor| format!(",{minor}"));
         let mut words = vec![
@@ -169,17 +190,8 @@ impl<'a> Ledger<'a> {
         ];
         words.extend(options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten());
         words.extend(self.target.flags.iter().cloned());
-        for assignment in &self.target.config.values.assignments {
-            let (key, value) = assignment.split_once('=').unwrap_or((assignment, ""));
-            let is_secret = |secrets: &BTreeSet<String>| {
-                secrets.iter().any(|secret| secret == value || (value.len() > 3 && secret.contains(value)))
-            };
-            let is_harmless =
-                value.parse::<bool>().is_ok() || !(is_telling(key) || state.secrets.as_ref().is_none_or(is_secret));
-            words.extend(["--set".to_owned(), format!("{key}={}", if is_harmless { value } else { "SECRET" })]);
-        }
-        words.extend(variant.flags());
-        words.iter_mut().for_each(|word| *word = without_login(word));
+        words.extend(variant.flags(finding.severity));
+        words.iter_mut().for_each(|word| *word = redact::outgoing(word));
         words
             .iter()
             .map(|word| {
@@ -195,24 +207,20 @@ impl<'a> Ledger<'a> {
 }
 
 impl State {
-    fn without_namespace(&self, text: &str) -> String {
-        self.random_namespace.as_ref().map_or(text.to_owned(), |namespace| text.replace(namespace, "NAMESPACE"))
+    fn other_than_the_releases(&self, namespace: &str) -> Option<String> {
+        (!["", &self.namespace].contains(&namespace)).then(|| namespace.to_owned())
     }
 
-    fn mask(&self, text: &str) -> String {
-        self.masker.message(&without_login(&self.without_namespace(text)))
+    /// A namespace that the gate chose has a random name.
+    fn without_namespace(&self, text: &str, target: &Target) -> String {
+        let is_random = target.config.namespace.is_none() && !self.namespace.is_empty();
+        if is_random { text.replace(&self.namespace, "NAMESPACE") } else { text.to_owned() }
     }
-}
 
-/// Whether a value's key says that it is a secret. A chart may refuse or hash such a value before any Secret holds it.
-fn is_telling(key: &str) -> bool {
-    let key = key.to_lowercase();
-    ["pass", "secret", "token", "key", "credential", "licen"].iter().any(|word| key.contains(word))
-}
-
-fn without_login(text: &str) -> String {
-    static LOGIN: LazyLock<Regex> = LazyLock::new(|| Regex::new("://[^/@ ]+@").expect("a built-in pattern is valid"));
-    LOGIN.replace_all(text, "://").into_owned()
+    fn mask(&self, text: &str, target: &Target) -> String {
+        let redacted = self.redactor.text(&dumps::shortened(&self.without_namespace(text, target)));
+        Masker::new([], Vec::new()).message(&redacted)
+    }
 }
 
 /// The cause of a long refusal stands at its end.
@@ -225,28 +233,4 @@ fn shortened(message: String) -> String {
         message.floor_char_boundary(message.len() - LONGEST_MESSAGE / 2),
     );
     format!("{} … {}", &message[..head], &message[tail..])
-}
-
-/// The line of a template that most likely wrote a finding's field: each of its keys is looked for below the last.
-fn line_in(template: &str, kind: &str, finding: &Finding) -> Option<usize> {
-    let lines: Vec<&str> = template.lines().map(|line| line.trim_start_matches([' ', '-'])).collect();
-    let start = lines.iter().position(|line| line.starts_with("kind:") && line.contains(kind)).unwrap_or(0);
-    let field = finding.field.as_deref().unwrap_or("kind");
-    if field == "apiVersion" {
-        let versions = || lines.iter().enumerate().filter(|(_, line)| line.starts_with("apiVersion:"));
-        let named = versions().find(|(_, line)| {
-            line.split_whitespace().nth(1).is_some_and(|version| finding.message.contains(&format!("{version} {kind}")))
-        });
-        return named.or_else(|| versions().min_by_key(|(at, _)| at.abs_diff(start))).map(|(at, _)| at + 1);
-    }
-    let keys = field.split('.').filter_map(|key| key.split('[').next());
-    Some(
-        1 + keys.fold(start, |from, key| {
-            lines
-                .iter()
-                .skip(from)
-                .position(|line| line.starts_with(&format!("{key}:")))
-                .map_or(from, |below| from + below)
-        }),
-    )
 }

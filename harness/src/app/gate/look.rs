@@ -6,27 +6,57 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::bench::{Bench, left_unapplied};
+use super::variants::Variant;
 use crate::engine::StandIns;
+use crate::judge::gate::admission::Apis;
 use crate::judge::gate::{Excuse, Fault, admission, pods, scaling, webhooks};
 use crate::model::caller::Caller;
 use crate::model::error::{Error, Result};
-use crate::model::evidence::Trial;
+use crate::model::evidence::Podless;
+use crate::model::last_lines;
 use crate::model::object::Json;
+use crate::model::observation::Obstacle;
 use crate::model::rendered::{HPA, Render, Rendered};
 use crate::model::rule::{Rule, Severity};
-use crate::model::step::ApplyMode;
+use crate::model::step::{ApplyMode, Step};
+
+/// Objects that have just been installed.
+pub struct Installed<'a> {
+    pub render: &'a Render,
+    /// Those that stay, without the hooks that have run.
+    pub objects: &'a [&'a Value],
+    pub variant: &'a Variant,
+    pub stand_ins: Option<&'a StandIns>,
+    pub is_real: bool,
+}
 
 impl Bench<'_> {
     /// The faults, and whether the release is in a state to go on. Only the first cause is told: pods that a dead
     /// webhook refuses are the webhook's fault, and an HPA or a webhook without pods is the pods'.
     pub async fn look(
         &self,
-        render: &Render,
-        objects: &[&Value],
-        stand_ins: Option<&StandIns>,
-        is_real: bool,
+        Installed { render, objects, variant, stand_ins, is_real }: Installed<'_>,
     ) -> Result<(Vec<Fault>, bool)> {
         let (session, mut faults) = (self.session, Vec::new());
+        if stand_ins.is_none() && session.cluster().is_ours() {
+            let why =
+                if is_real { "its real pods would have to be taken away" } else { "this cluster takes no stand-ins" };
+            let has_webhooks = |object: &&&Value| {
+                let may_block = |webhook: &Value| webhook["failurePolicy"] != "Ignore";
+                object.items("/webhooks").iter().any(|webhook| may_block(webhook) || !is_real)
+            };
+            let what = if is_real {
+                "whether it blocks its own pods or the install was not tried"
+            } else {
+                "it was not probed"
+            };
+            faults.extend(
+                objects
+                    .iter()
+                    .filter(has_webhooks)
+                    .map(|object| Fault::not_checked(format!("{what}: {why}")).on(object)),
+            );
+        }
         if let Some(stand_ins) = stand_ins {
             stand_ins.settle(session.cluster(), objects.iter().copied()).await?;
             faults.extend(session.deadlocks(stand_ins, objects).await?.iter().map(webhooks::blocks_itself));
@@ -44,13 +74,9 @@ impl Bench<'_> {
             .await?
             .into_iter()
             .partition(|podless| podless.message.contains("failed calling webhook"));
-        faults.extend(podless.iter().map(|podless| pods::podless(podless, render)));
-        let unready = if is_real { session.unready(objects.iter().copied()).await? } else { Vec::new() };
-        if let Some(stuck) = unready.iter().find(|unready| pods::lacks_an_image(unready)) {
-            return Err(Error::environment(format!("an image of {} cannot be had", stuck.workload.label()))
-                .evidence(&stuck.message)
-                .help("build it here, where it is loaded into the nodes, or push it"));
-        }
+        faults.extend(self.unless_a_setting(&podless, render, variant).await?);
+        let unready =
+            if is_real { self.unready(objects, podless.iter().chain(&by_webhook)).await? } else { Vec::new() };
         faults.extend(unready.iter().map(pods::unready));
         let mut is_reachable = true;
         if podless.is_empty() && unready.is_empty() && session.cluster().is_ours() && (is_real || stand_ins.is_some()) {
@@ -65,9 +91,7 @@ impl Bench<'_> {
         let elsewhere =
             objects.iter().filter(|object| Caller::all_in(object).iter().any(|caller| caller.service().is_none()));
         faults.extend(
-            elsewhere
-                .clone()
-                .map(|object| Fault::not_checked("it calls a URL, which is never dialled").about(object.label())),
+            elsewhere.clone().map(|object| Fault::not_checked("it calls a URL, which is never dialled").on(object)),
         );
         if is_reachable && elsewhere.count() == 0 {
             faults.extend(by_webhook.iter().map(|podless| pods::podless(podless, render)));
@@ -82,41 +106,125 @@ impl Bench<'_> {
         let hpas: Vec<&Value> =
             objects.iter().copied().filter(|object| object["kind"] == HPA && has_pods(object)).collect();
         let troubles = session.scaling_troubles(&self.checkpoint, &hpas).await?;
+        if troubles.is_none() && session.cluster().is_ours() {
+            let why = "whether it can scale was not tried: on kind, metrics need a Linux host and 1.18 or later";
+            faults.extend(hpas.iter().map(|hpa| Fault::not_checked(why).on(hpa)));
+        }
         faults.extend(
-            troubles.iter().map(|trouble| scaling::cannot_scale(trouble, render, |label| self.is_optional(label))),
+            troubles
+                .iter()
+                .flatten()
+                .map(|trouble| scaling::cannot_scale(trouble, render, |label| self.is_optional(label))),
         );
         Ok((faults, by_webhook.is_empty()))
     }
 
-    /// Starts the user's own programs and applies their samples. `rule` is for a sample that is refused.
-    pub async fn use_release(&self, rule: Rule) -> Result<Vec<Fault>> {
-        let mut faults = Vec::new();
-        for step in self.target.config.serve.iter().filter(|_| self.session.cluster().plane.router().is_some()) {
-            let observation = self.session.perform(step).await?;
-            self.ledger.learn(&observation.related);
-            faults.extend(observation.served.iter().flat_map(pods::program));
-            faults.extend(
-                observation
-                    .obstacle
-                    .map(|cause| Fault::not_checked(format!("{}: the program was not served: {cause}", step.place))),
-            );
+    /// What is wrong with the pods of a release that has been upgraded or rolled back.
+    pub async fn health(
+        &self,
+        render: &Render,
+        objects: &[&Value],
+        variant: &Variant,
+        is_real: bool,
+    ) -> Result<Vec<Fault>> {
+        let podless = self.session.podless(objects.iter().copied()).await?;
+        let unready = if is_real { self.unready(objects, podless.iter()).await? } else { Vec::new() };
+        let mut faults = self.unless_a_setting(&podless, render, variant).await?;
+        for fault in &mut faults {
+            if let Some(gone) =
+                podless.iter().find(|own| fault.is_on(&own.workload)).and_then(|own| own.missing.first())
+            {
+                fault.finding.fix = Some(format!(
+                    "keep {gone} from one release to the next as an ordinary object, or name another explicitly"
+                ));
+                fault.excuse = Excuse::None;
+            }
         }
-        self.ledger.learn(&self.target.config.samples);
-        for sample in &self.target.config.samples {
+        faults.extend(unready.iter().map(pods::unready));
+        Ok(faults)
+    }
+
+    /// A `false` that is only a setting of the pod, such as `privileged`, says nothing about the chart.
+    async fn unless_a_setting(&self, podless: &[Podless], render: &Render, variant: &Variant) -> Result<Vec<Fault>> {
+        let mut faults = Vec::new();
+        for own in podless {
+            match variant.without_settings(&own.workload) {
+                Some(plain) if self.session.admits_pods_of(&plain).await? => {}
+                _ => faults.push(pods::podless(own, render)),
+            }
+        }
+        Ok(faults)
+    }
+
+    async fn unready(
+        &self,
+        objects: &[&Value],
+        podless: impl Iterator<Item = &Podless> + Clone,
+    ) -> Result<Vec<Podless>> {
+        let has_pods = |object: &&Value| podless.clone().all(|own| own.workload.label() != object.label());
+        let unready = self.session.unready(objects.iter().copied().filter(has_pods), self.timeout()).await?;
+        match unready.iter().find(|unready| pods::lacks_an_image(unready)) {
+            Some(stuck) => Err(Error::environment(format!("an image of {} cannot be had", stuck.workload.label()))
+                .evidence(&stuck.message)
+                .help("build it here, where it is loaded into the nodes, or push it")),
+            None => Ok(unready),
+        }
+    }
+
+    /// A program that does not come up is the chart's fault only where its end or its calls say so.
+    async fn serve(&self, step: &Step, must_exist: bool) -> Result<Vec<Fault>> {
+        if self.session.cluster().plane.router().is_none() {
+            return Ok(vec![Fault::not_checked(format!(
+                "{}: the program was not served: this cluster cannot reach it",
+                step.place
+            ))]);
+        }
+        let observation = self.session.perform(step).await?;
+        self.ledger.learn(&observation.related);
+        let mut faults: Vec<Fault> = observation.served.iter().flat_map(pods::program).collect();
+        match observation.obstacle {
+            None => {}
+            Some(Obstacle::NoWorkload(cause)) if must_exist => return Err(step.place.error(cause)),
+            Some(Obstacle::NoWorkload(cause) | Obstacle::NotStarted(cause) | Obstacle::Untestable(cause)) => {
+                faults.push(Fault::not_checked(format!("{}: the program was not served: {cause}", step.place)))
+            }
+            Some(Obstacle::NotUp(cause)) => {
+                let mut reports = self.session.finish().await?.served;
+                let Some(own) = reports.pop() else { return Ok(faults) };
+                let explaining = pods::never_up(&own, &cause);
+                if explaining.is_empty() {
+                    let error = Error::environment(format!("{}: {}: {cause}", step.place, own.name));
+                    return Err(error
+                        .evidence(last_lines(&self.ledger.mask(&own.output)))
+                        .help("if it is only slow, raise --timeout"));
+                }
+                faults.extend(explaining.into_iter().chain(reports.iter().flat_map(pods::program)));
+            }
+        }
+        Ok(faults)
+    }
+
+    /// Starts the user's own programs and applies their samples. `rule` is for a sample that is refused. `is_base` tells
+    /// that this is the install for which the settings were written.
+    pub async fn use_release(&self, rule: Rule, is_base: bool) -> Result<Vec<Fault>> {
+        let (config, mut faults) = (&self.target.config, Vec::new());
+        if !config.samples.is_empty() || !config.serve.is_empty() {
+            self.session.await_definitions().await?;
+        }
+        for step in &config.serve {
+            faults.extend(self.serve(step, is_base).await?);
+        }
+        for sample in &config.samples {
             let rendered = Arc::new(Rendered::new(sample.clone(), String::new()));
-            if !self.may_create(&rendered).await? {
-                faults.push(left_unapplied(&rendered));
+            if let Some(why) = self.off_limits(&rendered).await? {
+                faults.push(left_unapplied(&rendered, why));
                 continue;
             }
             self.provide_namespaces(&vec![rendered.clone()], &Render::new()).await?;
-            let trial = Trial {
-                created: self.session.write(sample, ApplyMode::Client, true).await?,
-                applied: None,
-                alternatives: Vec::new(),
-            };
+            let trial = self.session.trial(sample, ApplyMode::Client, true).await?;
             // A sample's kind is the chart's to define, so here no group is a third party's.
-            let groups = [rendered.group().to_owned()].into();
-            for mut fault in admission::when_created(&rendered, &trial, &groups, &Default::default()) {
+            let apis = Apis { groups: &[rendered.group().to_owned()].into(), defined: &Default::default() };
+            for mut fault in admission::when_created(&rendered, &trial, &apis, &Default::default()) {
                 // A `ci/` file may well turn the sample's CRD off.
                 fault.excuse = if fault.rule() == Rule::ApiNotServed { Excuse::FurtherValues } else { fault.excuse };
                 let is_later = rule != Rule::Rejected && fault.finding.severity == Severity::Error;

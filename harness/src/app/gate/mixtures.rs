@@ -39,7 +39,7 @@ impl<'a> Bench<'a> {
         }
         for mixture in mixtures.iter().filter(|mixture| mixture.members.len() > 1) {
             let faults = self
-                .vet(&mixture.tried.render)
+                .vet_variant(&mixture.tried)
                 .await?
                 .into_iter()
                 .filter(|fault| fault.finding.severity == Severity::Error);

@@ -7,10 +7,12 @@ mod from;
 mod installs;
 mod job;
 mod ledger;
+mod lines;
 mod look;
 mod manifests;
 mod mixtures;
 mod portability;
+mod remarks;
 mod room;
 mod spread;
 mod stranded;
@@ -26,7 +28,9 @@ use self::ledger::Ledger;
 use self::target::Target;
 use super::driver::{by_cluster, fail_to_find_out};
 use super::options::Execution;
+use crate::engine::helm::Reach;
 use crate::engine::{Access, Pool, Session};
+use crate::model::Locked;
 use crate::model::error::{Blame, Result};
 use crate::model::event::{Event, Events};
 use crate::model::outcome::{JobResult, Outcome, Subject};
@@ -97,6 +101,7 @@ impl Gate<'_> {
             }
             Err(error) => fail_to_find_out(&mut result, error.blame(), &ledger.mask(&error.to_string())),
         }
+        result.notes.extend(ledger.remarks());
         result.duration_ms = start.elapsed().as_millis() as u64 / job.subjects.len() as u64;
         let has_record = result.server.is_some() && !matches!(ending, Ok(Ending::Excluded(_)));
         let for_helm = |subject: &Subject| JobResult {
@@ -117,9 +122,11 @@ impl Gate<'_> {
             result.notes.push("no image was run; `--backend kind` runs them".to_owned());
         }
         let examine = async {
-            let session =
+            let mut session =
                 Session::bare(&lease, &self.pool.programs, self.root, target.config.namespace.as_deref()).await?;
+            session.helms_reach = if self.execution.allow_cluster_wide { Reach::OwnObjects } else { Reach::Namespace };
             let ending = job::examine(self, &session, job, ledger).await;
+            session.notes.locked().iter().for_each(|note| ledger.remark(note.clone()));
             if self.execution.keep && (ending.is_err() || ledger.worst() == Some(Severity::Error)) {
                 lease.keep_for(format!("{}, in the namespace {}", target.name, session.namespace));
                 return ending;

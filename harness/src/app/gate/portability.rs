@@ -82,7 +82,7 @@ impl Bench<'_> {
                         for missing in self.noise().only_in(&tried.render, &render) {
                             let fault = at_provider(
                                 &helm,
-                                Fault::new(Rule::ProviderVersion, "it is not rendered").about(missing.label()),
+                                Fault::new(Rule::ProviderVersion, "it is not rendered").on(&missing.object),
                             );
                             report(fault.at_most(Severity::Warning), tried, &tried.render);
                         }

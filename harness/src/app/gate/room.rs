@@ -8,21 +8,16 @@ use serde_json::Value;
 
 use super::bench::Bench;
 use crate::engine::helm::{HelmProgram, chart};
-use crate::host::files;
 use crate::judge::gate::Fault;
 use crate::model::error::Result;
+use crate::model::kinds::ApiKind;
 use crate::model::object::Json;
 use crate::model::rendered::{Render, Rendered, pod_template};
 use crate::model::rule::Rule;
 
 /// A chart of just these objects, so that the others can be installed beside one that is refused.
 pub fn cut_down(helm: &HelmProgram, objects: &Render) -> Result<PathBuf> {
-    let (crds, templates): (Vec<_>, Vec<_>) = objects.iter().partition(|rendered| rendered.is_in_crds_folder());
-    let folder = chart::of_objects(helm, templates.iter().map(|rendered| &rendered.object))?;
-    for (index, rendered) in crds.iter().enumerate() {
-        files::write(&folder.join(format!("crds/{index}.json")), rendered.object.to_string())?;
-    }
-    Ok(folder)
+    chart::of_objects(helm, objects.iter().map(AsRef::as_ref))
 }
 
 impl Bench<'_> {
@@ -33,8 +28,8 @@ impl Bench<'_> {
         accepted.into_iter().filter(|rendered| !refused.iter().any(|definition| definition.defines(rendered))).collect()
     }
 
-    /// The third parties' kinds among these objects, each as its `apiVersion` and `kind`.
-    pub async fn foreign_kinds(&self, objects: &Render) -> Result<BTreeSet<(String, String)>> {
+    /// The third parties' kinds among these objects.
+    pub async fn foreign_kinds(&self, objects: &Render) -> Result<BTreeSet<ApiKind>> {
         let is_defined = |rendered: &&Arc<Rendered>| {
             objects.iter().chain(&self.all_crds).any(|definition| definition.defines(rendered))
         };
@@ -42,11 +37,11 @@ impl Bench<'_> {
             .iter()
             .filter(|rendered| self.is_third_partys(rendered.api_version()))
             .filter(|rendered| !is_defined(rendered));
-        Ok(foreign.map(|rendered| (rendered.api_version().to_owned(), rendered.kind().to_owned())).collect())
+        Ok(foreign.map(|rendered| rendered.api_kind()).collect())
     }
 
     /// Gives a release what a real cluster would: a clean slate, its namespaces, and CRDs for the kinds that it lacks.
-    pub async fn make_room(&self, objects: &Render, kinds: &BTreeSet<(String, String)>) -> Result<()> {
+    pub async fn make_room(&self, objects: &Render, kinds: &BTreeSet<ApiKind>) -> Result<()> {
         self.stop_programs().await?;
         self.clean_slate().await?;
         self.provide_namespaces(objects, objects).await?;
@@ -60,7 +55,7 @@ impl Bench<'_> {
 /// Whether a fault only comes of an object having been left out.
 pub fn follows_from(fault: &Fault, missing: &Value) -> bool {
     let is_named = fault.finding.message.contains(missing.name());
-    fault.finding.object == Some(missing.label())
+    fault.is_on(missing)
         || match fault.rule() {
             Rule::HpaCannotScale => pod_template(missing).is_some() && is_named,
             Rule::NoPods => {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::bench::{Bench, only_under};
 use super::cycle::{Cycle, Ran};
+use super::from::not_installed;
 use super::target::ReadyChart;
 use super::variants::Tried;
 use crate::judge::gate::{Fault, releases};
@@ -22,7 +23,8 @@ impl<'a> Bench<'a> {
         else {
             return Ok(());
         };
-        if !chart.may_use("Capabilities") {
+        // A chart that cannot tell the versions apart renders the same API on both, which the next one's job reports.
+        if !chart.may_use("Capabilities") && !chart.may_use("lookup") {
             return Ok(());
         }
         self.as_before_any_install().await?;
@@ -61,18 +63,28 @@ impl<'a> Bench<'a> {
             .await?
             .map_or_else(|_| first.clone(), |render| Tried { variant, render });
         self.vet(&tried.render).await?;
-        let Some(mut cycle) = Cycle::new(self, helm, &tried).await? else { return Ok(()) };
+        let skip = |why: &str| {
+            let note = format!("stranded-release was not looked for on the way to {}: {why}", next.minor);
+            self.ledger.add([Fault::not_checked(note)], &tried.variant, &tried.render);
+            Ok(())
+        };
+        let Ok(mut cycle) = Cycle::new(self, helm, &tried).await? else {
+            return skip("the release cannot be installed here");
+        };
         (cycle.runs_hooks, cycle.is_real) = (false, false);
-        if !matches!(cycle.install(&cycle.chart.clone(), &tried.variant.values).await?, Ran::Well) {
-            return Ok(());
+        if let Some(cause) = not_installed(&cycle.install(&cycle.chart.clone(), &tried.variant.values).await?) {
+            return skip(&format!("the release does not install: {cause}"));
         }
         match self.session.upgrade_cluster(next).await {
-            Err(error) if self.job.is_optional && error.blame() == Blame::NotOffered => return Ok(()),
+            Err(error) if self.job.is_optional && error.blame() == Blame::NotOffered => return skip(error.message()),
             upgraded => upgraded?,
         }
-        let Ok(later) = self.render(helm, &tried.variant.values).await? else { return Ok(()) };
+        let later = match self.render(helm, &tried.variant.values).await? {
+            Ok(later) => later,
+            Err(failure) => return skip(&format!("the chart does not render there: {}", failure.message)),
+        };
         let served_now = self.session.served_kinds().await?;
-        let pair = |rendered: &Rendered| (rendered.api_version().to_owned(), rendered.kind().to_owned());
+        let pair = Rendered::api_kind;
         for helm in &self.helms {
             let upgrade = cycle.with_chart(helm.command(["upgrade"]), &chart.current, &tried.variant.values)?;
             if !matches!(cycle.helm_does(upgrade).await?, Ran::Refused(error) if releases::is_stranded(&error)) {
@@ -95,7 +107,7 @@ impl<'a> Bench<'a> {
                 );
                 let mut fault = only_under(
                     helm,
-                    Fault::new(Rule::StrandedRelease, message).about(old.label()).field("apiVersion").fix(fix),
+                    Fault::new(Rule::StrandedRelease, message).on(&old.object).field("apiVersion").fix(fix),
                 );
                 fault.finding.k8s = [next.minor].into();
                 let cause = bringing

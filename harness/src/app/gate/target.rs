@@ -6,17 +6,20 @@ use std::time::Duration;
 use super::discovery::{self, STANDARD_INPUT, is_chart};
 use crate::engine::helm::{HelmProgram, chart};
 use crate::host::command::Command;
-use crate::host::files;
+use crate::host::{files, git};
 use crate::input;
-use crate::input::chart::ChartFiles;
+use crate::input::chart::{ChartFiles, ChartText};
 use crate::input::project::{real, relative_name, repository_root};
 use crate::input::source::{self, shown};
 use crate::model::error::{Context, Error, Result};
 use crate::model::gate::{ChartConfig, Prerequisite, Previous};
 use crate::model::release::Chart;
 use crate::model::rendered::Render;
+use crate::model::values::{Values, keys_in};
 use crate::model::version::K8s;
+use crate::model::{list, pattern};
 use crate::programs::{Package, Programs, Wanted};
+use crate::redact::Redactor;
 
 const LIMIT: Duration = Duration::from_mins(10);
 
@@ -41,18 +44,31 @@ pub enum Content {
 pub struct ReadyChart {
     pub files: ChartFiles,
     pub current: PathBuf,
-    /// The same with its patch numbers raised.
-    pub next: PathBuf,
+    /// The same with the patch numbers of both its versions raised, and then with only that of `version`.
+    pub next: Vec<PathBuf>,
+    pub text: ChartText,
+    pub has_malformed_kube_version: bool,
     /// Where one was asked for: the earlier release, or why there is none.
     pub previous: Option<Result<(PathBuf, ChartFiles), String>>,
 }
 
 impl ReadyChart {
-    /// Whether its templates can use a word. A dependency's are packed, and may use any.
+    /// Whether a word stands anywhere in its files.
     pub fn may_use(&self, word: &str) -> bool {
-        self.has_dependencies()
-            || self.files.values.to_string().contains(word)
-            || self.files.templates.values().any(|text| text.contains(word))
+        self.text.published.contains(word) || self.text.further.as_ref().is_none_or(|text| text.contains(word))
+    }
+
+    /// As `may_use`, for a whole word.
+    pub fn has_word(&self, word: &str) -> bool {
+        let whole = pattern(&format!(r"(^|\W){}($|\W)", regex::escape(word)));
+        whole.is_match(&self.text.published) || self.text.further.is_none()
+    }
+
+    /// Whether it or a dependency, even one that is off, has a template of this name.
+    pub fn defines(&self, name: &str) -> bool {
+        let definition = pattern(&format!(r#"(define|block)\s+["`]{}["`]"#, regex::escape(name)));
+        let is_a_file = name.split_once('/').is_some_and(|(_, file)| self.current.join(file).is_file());
+        self.text.further.is_none() || is_a_file || definition.is_match(&self.text.published)
     }
 
     pub fn has_dependencies(&self) -> bool {
@@ -75,6 +91,29 @@ impl Target {
 
     pub fn has_previous(&self) -> bool {
         self.chart().is_some_and(|chart| matches!(chart.previous, Some(Ok(_))))
+    }
+
+    /// Knows every value and Secret that the user gave for it.
+    pub fn redactor(&self) -> Redactor {
+        let (config, mut redactor) = (&self.config, Redactor::default());
+        let earlier = self.chart().and_then(|chart| chart.previous.as_ref()?.as_ref().ok()).map(|(_, files)| files);
+        let ci = self.chart().map(|chart| &chart.files).into_iter().chain(earlier).flat_map(|files| &files.ci);
+        let values = config.layers().chain(ci.map(|(_, values)| values)).flat_map(Values::texts).map(|(_, text)| text);
+        let programs = config.serve.iter().filter_map(|step| step.action.served_program());
+        let given = programs.flat_map(|program| {
+            let arguments =
+                program.args.iter().map(|word| word.split_once('=').map_or(word.as_str(), |(_, value)| value));
+            program.env.values().map(String::as_str).chain(arguments).map(str::to_owned)
+        });
+        redactor.learn_given(values.chain(given), self.chart().map_or("", |chart| &chart.text.published));
+        redactor.learn_names([self.name.as_str(), self.release()].into_iter().chain(config.namespace.as_deref()));
+        redactor.learn_names(self.chart().into_iter().flat_map(|chart| keys_in(&chart.files.values)));
+        let required = config
+            .prerequisites
+            .iter()
+            .flat_map(|own| if let Prerequisite::Objects(all) = own { &all[..] } else { &[] });
+        required.chain(&config.samples).for_each(|object| redactor.learn(object));
+        redactor
     }
 
     pub fn release(&self) -> &str {
@@ -116,16 +155,35 @@ impl Workshop<'_> {
         if files.is_library {
             return Ok(None);
         }
-        let next = chart::unpacked(self.helm, &current)?;
-        files::write(&next.join("Chart.yaml"), &files.next_metadata)?;
+        let with_metadata = |metadata: &String| {
+            let next = chart::unpacked(self.helm, &current)?;
+            files::write(&next.join("Chart.yaml"), metadata).map(|()| next)
+        };
+        let next = files.next_metadata.iter().map(with_metadata).collect::<Result<_>>()?;
+        let has_malformed_kube_version = match &files.kube_version {
+            Some(constraint) => !chart::is_constraint(self.helm, constraint).await?,
+            None => false,
+        };
+        let mut text = input::chart::text_of(&current);
+        // A template can pass any value to `tpl`.
+        if let Some(further) = &mut text.further {
+            let layers = config.layers().chain(files.ci.iter().map(|(_, values)| values));
+            further.extend(layers.flat_map(Values::texts).map(|(_, text)| text));
+        }
         let previous = match &config.from {
             Some(from) => Some(self.earlier_chart(path, &files, from).await?),
             None => None,
         };
-        Ok(Some(ReadyChart { files, current, next, previous }))
+        Ok(Some(ReadyChart { files, current, next, text, has_malformed_kube_version, previous }))
     }
 
     async fn copy_of(&self, source: &Chart) -> Result<(PathBuf, ChartFiles)> {
+        let source = &match source {
+            Chart::Git { within, reference, path } => {
+                Chart::Path(chart::at_ref(within, reference, path, &self.helm.new_place()).await?)
+            }
+            other => other.clone(),
+        };
         // The user's own files are read first, for errors that point at them.
         let own = if let Chart::Path(folder) = source
             && folder.is_dir()
@@ -136,8 +194,8 @@ impl Workshop<'_> {
         };
         let ready = chart::prepare(self.helm, source).await?;
         let copy = chart::unpacked(self.helm, &chart::packed(self.helm, &ready).await.map_err(Error::of_input)?)?;
-        let files =
-            own.map_or_else(|| input::chart::read(if ready.is_dir() { &ready } else { &copy }, Path::new("")), Ok)?;
+        let mut files = own.map_or_else(|| input::chart::read(&copy, Path::new("")), Ok)?;
+        files.templates.retain(|name, _| copy.join(name).exists());
         Ok((copy, files))
     }
 
@@ -149,7 +207,7 @@ impl Workshop<'_> {
     ) -> Result<Result<(PathBuf, ChartFiles), String>> {
         let below_own = Some(format!("<{}", files.version));
         let source = match from {
-            Previous::Ref(reference) => match self.checkout(path, reference).await?.filter(|folder| is_chart(folder)) {
+            Previous::Ref(reference) => match self.checkout(path, reference, Some(&files.name)).await? {
                 Some(folder) => Chart::Path(folder),
                 None => return Ok(Err(format!("it did not exist at {reference}"))),
             },
@@ -190,38 +248,82 @@ impl Workshop<'_> {
         }
     }
 
-    /// A path as it was at a git ref, if it was there.
-    async fn checkout(&self, path: &Path, reference: &str) -> Result<Option<PathBuf>> {
+    /// A chart of this name, or else some manifests, as at a git ref, wherever they lay then.
+    async fn checkout(&self, path: &Path, reference: &str, chart: Option<&str>) -> Result<Option<PathBuf>> {
         let path = real(path);
         let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
-        let commit = discovery::commit(folder, reference)
+        let commit = git::commit(folder, reference)
             .await
             .map_err(|error| error.evidence("--from takes a path that exists, a chart's address, or a git ref"))?;
-        let work = self.helm.new_place();
-        files::create_folder(&work)?;
-        let then = chart::export(folder, &commit, &work).await?.join(relative_name(&repository_root(folder), &path));
-        Ok(then.exists().then_some(then))
+        let (export, root) = (git::export(folder, &commit, &self.helm.new_place()).await?, repository_root(folder));
+        let own = PathBuf::from(relative_name(&root, &path));
+        export.require(&[export.tree.join(&own)].into_iter().filter(|then| !then.exists()).collect::<Vec<_>>())?;
+        let is_there = |place: &PathBuf| {
+            if chart.is_some() { is_chart(&export.tree.join(place)) } else { export.tree.join(place).exists() }
+        };
+        let mut places = vec![own.clone()];
+        if !is_there(&own) {
+            let moved_from = |(then, now): &(PathBuf, PathBuf)| {
+                let below = now
+                    .strip_prefix(&own)
+                    .ok()
+                    .filter(|below| below.as_os_str().is_empty() || then.ends_with(below))?;
+                then.ancestors().nth(below.iter().count()).map(Path::to_owned)
+            };
+            let files = walkdir::WalkDir::new(&export.tree)
+                .into_iter()
+                .flatten()
+                .filter(|entry| entry.file_name() == "Chart.yaml");
+            let namesakes = files
+                .filter_map(|file| file.path().parent().map(Path::to_owned))
+                .filter(|then| chart.is_some() && input::chart::name_of(then).as_deref() == chart);
+            places = namesakes.map(|then| relative_name(&export.tree, &then).into()).collect();
+            // One that is still there, such as a subchart of the same name, is another chart.
+            places.retain(|place| !is_chart(&root.join(place)));
+            if places.len() != 1 {
+                let renamed: Vec<PathBuf> =
+                    git::renames(folder, &commit).await?.iter().filter_map(moved_from).filter(is_there).collect();
+                // A new chart's files may well look like those of one that was removed.
+                let is_meant = |place: &PathBuf| chart.is_none() || places.contains(place);
+                places = renamed.into_iter().find(is_meant).map_or(places, |place| vec![place]);
+            }
+        }
+        match places.as_slice() {
+            [] => Ok(None),
+            [place] => export
+                .require(&input::inputs::of_path(&export.tree.join(place)))
+                .map(|()| Some(export.tree.join(place))),
+            several => Err(Error::input(format!(
+                "at {reference} this chart could be any of {}",
+                list(several.iter().map(|place| place.display()))
+            ))
+            .help(format!("name one, as in --from git:{reference}:PATH"))),
+        }
     }
 
     async fn earlier_manifests(&self, path: &Path, from: &Previous) -> Result<Option<Render>> {
         let earlier = match from {
             Previous::Chart(Chart::Path(earlier)) => Some(earlier.clone()),
-            Previous::Ref(reference) => self.checkout(path, reference).await?,
+            Previous::Ref(reference) => self.checkout(path, reference, None).await?,
+            // What is named is the earlier release of a chart beside these.
+            Previous::Chart(_) if !discovery::charts_in(path).is_empty() => None,
             Previous::Chart(_) => {
                 return Err(Error::input("manifests are upgraded from a path or a git ref, not from a chart"));
             }
         };
-        match earlier {
+        let holds_only_charts = |folder: &PathBuf| {
+            is_chart(folder)
+                || folder.extension().is_some_and(|ending| ending == "tgz")
+                || (!discovery::charts_in(folder).is_empty() && discovery::loose_manifests(folder).is_empty())
+        };
+        match earlier.filter(|earlier| discovery::charts_in(path).is_empty() || !holds_only_charts(earlier)) {
             Some(earlier) => self.manifests(&earlier).await.map(Some),
             None => Ok(None),
         }
     }
 
     async fn manifests(&self, path: &Path) -> Result<Render> {
-        let kustomization = ["kustomization.yaml", "kustomization.yml", "Kustomization"]
-            .into_iter()
-            .find(|name| path.join(name).is_file() || path.ends_with(name));
-        let objects = match kustomization {
+        let objects = match discovery::kustomization_in(path) {
             _ if path == STANDARD_INPUT => {
                 input::rendered::manifests(&source::read_from(std::io::stdin(), Path::new("stdin"))?, "stdin")?
             }
@@ -239,6 +341,11 @@ impl Workshop<'_> {
                 input::rendered::built(file, text)?
             }
             None if path.join("templates").is_dir() || path.join("values.yaml").is_file() => Render::new(),
+            None if !discovery::charts_in(path).is_empty() => {
+                let files =
+                    discovery::loose_manifests(path).into_iter().map(|file| input::rendered::manifests_at(&file));
+                files.collect::<Result<Vec<_>>>()?.concat()
+            }
             None => input::rendered::manifests_at(path)?,
         };
         if objects.is_empty() {

@@ -5,21 +5,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde_json::Value;
+use serde_json::json;
 
 use super::bench::{Bench, only_under};
 use super::variants::Tried;
 use crate::engine::helm::{HelmProgram, chart, program};
+use crate::judge::gate::admission::Apis;
 use crate::judge::gate::{Excuse, Fault, Sources, admission, rendering};
 use crate::model::Locked;
 use crate::model::error::Result;
 use crate::model::evidence::Trial;
+use crate::model::kinds::{self, ApiKind};
 use crate::model::object::{Json, is_namespace_name};
 use crate::model::observation::{Answer, HelmRun};
 use crate::model::rendered::{CRD, Render, Rendered};
 use crate::model::rule::Rule;
 use crate::model::step::ApplyMode;
-use crate::model::version::Minor;
+use crate::model::version::{Helm, Minor};
 
 /// What other objects need before the server takes them, in the order in which it is made.
 const SUPPORTS: [&str; 6] = ["Namespace", CRD, "PriorityClass", "RuntimeClass", "ServiceAccount", "IngressClass"];
@@ -27,8 +29,11 @@ const SUPPORTS: [&str; 6] = ["Namespace", CRD, "PriorityClass", "RuntimeClass", 
 pub struct Verdict {
     pub faults: Vec<Fault>,
     pub removed_in: Option<Minor>,
-    /// This cluster cannot take it, through no fault of the chart.
-    is_out_of_place: bool,
+    /// No install here can hold it, whether or not that is the chart's fault.
+    is_left_out: bool,
+    /// The Helms that refuse it, although the server would take a create.
+    refused_by: BTreeSet<Helm>,
+    lacks_its_crd: bool,
 }
 
 impl Bench<'_> {
@@ -39,20 +44,26 @@ impl Bench<'_> {
 
     /// Whether an install must go on without it. An object of a third party's kind gets a stand-in CRD instead.
     pub fn is_refused(&self, rendered: &Rendered, helm: Option<&HelmProgram>) -> bool {
-        let applies = |fault: &Fault| {
-            fault.finding.helm.is_empty() || helm.is_none_or(|helm| fault.finding.helm.contains(&helm.wanted))
+        let refuses = |verdict: &Verdict| {
+            helm.map_or(!verdict.refused_by.is_empty(), |helm| verdict.refused_by.contains(&helm.wanted))
         };
-        let refuses = |fault: &Fault| {
-            fault.is_refusal() && (fault.unknown_group.is_none() || !self.session.cluster().is_ours()) && applies(fault)
-        };
-        !rendered.is_test()
-            && self
-                .verdict(rendered)
-                .is_some_and(|verdict| verdict.is_out_of_place || verdict.faults.iter().any(refuses))
+        !rendered.is_test() && self.verdict(rendered).is_some_and(|verdict| verdict.is_left_out || refuses(&verdict))
     }
 
     /// The faults of a render's objects.
     pub async fn vet(&self, render: &Render) -> Result<Vec<Fault>> {
+        let definitions = render.iter().filter(|rendered| rendered.kind() == CRD && !self.is_refused(rendered, None));
+        let defined: BTreeSet<ApiKind> = definitions.flat_map(|crd| kinds::defined_by(&crd.object)).collect();
+        // Other values may have rendered the same object without its CRD.
+        for rendered in render.iter().filter(|rendered| self.may_reach_beyond && defined.contains(&rendered.api_kind()))
+        {
+            if self.verdict(rendered).is_some_and(|verdict| verdict.lacks_its_crd) {
+                self.memory.locked().verdicts.remove(&self.noise().digest(rendered));
+            }
+        }
+        self.defined
+            .locked()
+            .extend(defined.into_iter().chain(self.all_crds.iter().flat_map(|crd| kinds::defined_by(&crd.object))));
         let mut digests = HashSet::new();
         let mut new: Render = render
             .iter()
@@ -72,29 +83,26 @@ impl Bench<'_> {
             let found = self.verdict(rendered).map(|verdict| verdict.faults.clone()).unwrap_or_default();
             found
                 .into_iter()
-                .map(|fault| fault.about(rendered.label()))
+                .map(|fault| fault.on(&rendered.object))
                 .chain(rendering::duplicate_keys(rendered))
                 .collect::<Vec<_>>()
         };
         Ok(render.iter().flat_map(of_object).collect())
     }
 
-    /// As `vet`, where a refusal may be the doing of a `false` that was no switch, but a value for the object.
+    /// As `vet`, less the refusals that are the doing of a `false` that was no switch, but a setting of the object.
     pub async fn vet_variant(&self, Tried { variant, render }: &Tried) -> Result<Vec<Fault>> {
-        let mut faults = self.vet(render).await?;
-        for fault in faults.iter_mut().filter(|fault| {
-            fault.rule() == Rule::Rejected && fault.excuse == Excuse::None && fault.finding.helm.is_empty()
-        }) {
-            let Some(rendered) = render.iter().find(|rendered| fault.finding.object == Some(rendered.label())) else {
-                continue;
-            };
-            let mut object = rendered.object.clone();
-            variant.switches.iter().filter_map(|switch| switch.keys.last()).for_each(|key| set_back(&mut object, key));
-            if object != rendered.object
-                && matches!(self.session.write(&object, ApplyMode::Create, false).await?.answer, Answer::Written(_))
+        let mut faults = Vec::new();
+        for fault in self.vet(render).await? {
+            let is_open =
+                fault.rule() == Rule::Rejected && fault.excuse == Excuse::None && fault.finding.helm.is_empty();
+            let rendered = render.iter().filter(|_| is_open).find(|rendered| fault.is_on(&rendered.object));
+            if let Some(plain) = rendered.and_then(|rendered| variant.without_settings(&rendered.object))
+                && matches!(self.session.write(&plain, ApplyMode::Create, false).await?.answer, Answer::Written(_))
             {
-                fault.excuse = Excuse::Switch;
+                continue;
             }
+            faults.push(fault);
         }
         Ok(faults)
     }
@@ -113,7 +121,7 @@ impl Bench<'_> {
             };
             let supports = render.iter().filter(|rendered| rendered.kind() == kind && is_needed(rendered));
             let create = async |support: &Arc<Rendered>| {
-                if !self.may_create(support).await?
+                if self.off_limits(support).await?.is_some()
                     || !self.memory.locked().supplied.insert(format!("{:?}", support.identity()))
                 {
                     return Ok(());
@@ -151,7 +159,7 @@ impl Bench<'_> {
         let mut object = rendered.object.clone();
         let trial = self
             .session
-            .trial(&object, true, really && rendered.object.pointer("/spec/conversion/webhook").is_none())
+            .trial(&object, ApplyMode::Create, really && rendered.object.pointer("/spec/conversion/webhook").is_none())
             .await?;
         if really && object.remove("/spec", "conversion").is_some() {
             self.session.write(&object, ApplyMode::Create, true).await?;
@@ -161,29 +169,42 @@ impl Bench<'_> {
         }
         let no_sources = Sources::new();
         let sources = self.target.chart().map_or(&no_sources, |chart| &chart.files.templates);
-        let created = admission::when_created(rendered, &trial, &self.groups, sources);
-        let is_out_of_place = created.iter().any(|fault| fault.rule() == Rule::NotChecked);
-        let (mut faults, mut refusing) = (Vec::new(), Vec::new());
+        let defined = self.defined.locked().clone();
+        let mut faults =
+            admission::when_created(rendered, &trial, &Apis { groups: &self.groups, defined: &defined }, sources);
+        let lacks_its_crd = faults.iter().any(|fault| fault.unknown_group.is_some());
+        if lacks_its_crd && self.session.cluster().is_ours() {
+            let carrier = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": object["metadata"] });
+            let answer = self.session.write(&carrier, ApplyMode::Create, false).await?.answer;
+            faults.extend(admission::of_metadata(rendered, &answer, sources));
+        }
+        if rendered.kind() == "Namespace" && self.own_namespaces.contains(object.name()) && !self.helms.is_empty() {
+            faults.push(Fault::not_checked(
+                "it was left out of the install, since the gate has made that namespace already",
+            ));
+        }
+        let is_left_out = faults.iter().any(|fault| match fault.rule() {
+            Rule::ApiNotServed => fault.unknown_group.is_none() || !self.session.cluster().is_ours(),
+            rule => [Rule::Rejected, Rule::NotChecked].contains(&rule),
+        });
+        let mut refused_by = BTreeSet::new();
         for helm in &self.helms {
             let refusal = if helm.applies_server_side() {
                 admission::when_applied(rendered, &trial, sources)
             } else {
                 self.validate(helm, rendered, &trial).await?
             };
-            refusing.extend(refusal.is_some().then_some(helm.wanted));
-            faults.extend(refusal.map(|fault| only_under(helm, fault)));
-        }
-        // Where Helm refuses the object, nothing is dropped from it.
-        let accepting: BTreeSet<_> = self.job.helms().filter(|helm| !refusing.contains(helm)).collect();
-        for mut fault in created {
-            if !refusing.is_empty() && [Rule::FieldDropped, Rule::GitopsDrift].contains(&fault.rule()) {
-                fault.finding.helm = accepting.clone();
-                faults.extend((!accepting.is_empty()).then_some(fault));
-            } else {
-                faults.push(fault);
+            let Some(refusal) = refusal else { continue };
+            refused_by.insert(helm.wanted);
+            // A field that the schema lacks is one fault, whether a Helm drops it or refuses it.
+            if !(admission::has_undeclared_field(&trial)
+                && faults.iter().any(|fault| fault.rule() == Rule::FieldDropped))
+            {
+                faults.push(only_under(helm, refusal));
             }
         }
-        let verdict = Verdict { faults, removed_in: admission::removed_in(&trial), is_out_of_place };
+        let verdict =
+            Verdict { faults, removed_in: admission::removed_in(&trial), is_left_out, refused_by, lacks_its_crd };
         self.memory.locked().verdicts.insert(self.noise().digest(rendered), Arc::new(verdict));
         Ok(())
     }
@@ -198,8 +219,9 @@ impl Bench<'_> {
         }
         let mut object = rendered.object.clone();
         object.remove("/metadata/annotations", "helm.sh/hook");
+        let alone = Rendered::new(object, "templates/object.yaml".to_owned());
         let output = program::run(
-            helm.command(["template", "--validate"]).arg(chart::of_objects(helm, [&object])?),
+            helm.command(["template", "--validate"]).arg(chart::of_objects(helm, [&alone])?),
             Duration::from_mins(2),
         )
         .await?;
@@ -207,15 +229,5 @@ impl Bench<'_> {
         let words =
             error.as_deref().and_then(|error| error.split_once("error validating data: ")).map(|(_, words)| words);
         Ok(words.map(|words| admission::refused_by_helm(rendered, trial, words)))
-    }
-}
-
-fn set_back(value: &mut Value, name: &str) {
-    match value {
-        Value::Object(fields) => fields.iter_mut().for_each(|(key, value)| {
-            if key == name && *value == true { *value = false.into() } else { set_back(value, name) }
-        }),
-        Value::Array(items) => items.iter_mut().for_each(|item| set_back(item, name)),
-        _ => {}
     }
 }

@@ -1,17 +1,17 @@
 //! Upgrades an installed release, and watches what that does to its replica counts and its Secrets.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
 use super::cycle::{Cycle, Ran};
 use super::room::cut_down;
 use crate::engine::helm::Renderer;
-use crate::judge::gate::{releases, scaling, upgrades};
+use crate::judge::gate::{Excuse, Fault, Origin, releases, rendering, scaling, upgrades};
 use crate::model::error::Result;
 use crate::model::evidence::HeldCount;
 use crate::model::object::Json;
-use crate::model::rendered::{HPA, find};
+use crate::model::rendered::{HPA, RenderCause, find};
 use crate::model::rule::Rule;
 
 impl Cycle<'_> {
@@ -39,8 +39,8 @@ impl Cycle<'_> {
         Ok(held)
     }
 
-    /// An upgrade, with a fight over the replicas told apart from its other failures. False where it did not go through.
-    pub async fn upgrade(&mut self, rule: Rule, chart: &Path, mut held: Vec<HeldCount>) -> Result<bool> {
+    /// An upgrade, with a fight over the replicas told apart from its other failures.
+    pub async fn upgrade(&mut self, rule: Rule, chart: &Path, mut held: Vec<HeldCount>) -> Result<Ran> {
         let values = &self.tried.variant.values;
         // An upgrade that takes the HPA away is meant to set the count.
         held.retain(|held| {
@@ -66,9 +66,7 @@ impl Cycle<'_> {
         if let Ran::Refused(error) = ran {
             ran = self.again_if_too_early(error, chart, values).await?;
         }
-        if let Ran::Refused(error) = &ran {
-            self.faults.push(releases::failed(rule, error));
-        }
+        self.note_failure(rule, &ran);
         for held in held.iter().filter(|_| matches!(ran, Ran::Well)) {
             let now =
                 self.bench.session.stored(&held.target).await?.and_then(|stored| stored["spec"]["replicas"].as_u64());
@@ -77,24 +75,38 @@ impl Cycle<'_> {
         }
         self.runs_hooks &= !matches!(ran, Ran::HookStuck);
         self.settle().await?;
-        Ok(matches!(ran, Ran::Well))
+        Ok(ran)
     }
 
     pub async fn upgrade_to_next_patch(&mut self) -> Result<()> {
-        let Some(next) = self.next_patch().await? else { return Ok(()) };
-        let held = self.hold_counts(&self.lasting().collect::<Vec<_>>()).await?;
+        let Some(chart) = self.bench.target.chart() else { return Ok(()) };
         let before = self.secrets().await?;
         // The next version's images do not exist yet, so real hooks could not run.
         let (runs_hooks, is_real) = (self.runs_hooks, self.is_real);
         self.runs_hooks &= !is_real;
-        if self.upgrade(Rule::NextUpgradeFails, &next, held).await? && !self.is_cut_down() {
+        // A chart may refuse, on purpose, versions that it was not written for. Its author will raise that bound too.
+        let known = self.faults.len();
+        for next in chart.next.iter().chain([&chart.current]) {
+            self.faults.truncate(known);
+            let held = self.hold_counts(&self.lasting().collect::<Vec<_>>()).await?;
+            match self.upgrade_to(next, held).await? {
+                Ran::Refused(error) if releases::is_on_purpose(&error) => continue,
+                Ran::Well => {}
+                _ => break,
+            }
+            let upgraded: Vec<&Value> = self.lasting().collect();
+            let health = self.bench.health(&self.objects, &upgraded, &self.tried.variant, false).await?;
+            let is_new = |fault: &Fault| self.faults.iter().all(|known| known.finding.cause() != fault.finding.cause());
+            let health: Vec<Fault> = health.into_iter().filter(|fault| is_new(fault) && !is_real).collect();
+            self.faults.extend(health.into_iter().map(|fault| fault.after("the upgrade to the next patch version")));
             // A Secret may hold the version, so only a second upgrade with no change at all shows that it is unstable.
             let after = self.secrets().await?;
             if !upgrades::altered_secrets(&before, &after).is_empty()
-                && self.upgrade(Rule::NextUpgradeFails, &next, Vec::new()).await?
+                && matches!(self.upgrade_to(next, Vec::new()).await?, Ran::Well)
             {
                 self.faults.extend(upgrades::altered_secrets(&after, &self.secrets().await?));
             }
+            break;
         }
         if is_real {
             // Back to images that exist, for the hooks of the uninstall.
@@ -105,20 +117,26 @@ impl Cycle<'_> {
         Ok(())
     }
 
-    async fn next_patch(&self) -> Result<Option<PathBuf>> {
-        let Some(chart) = self.bench.target.chart() else { return Ok(None) };
+    /// Where objects were left out of the install, they are left out of the upgrade too.
+    async fn upgrade_to(&mut self, chart: &Path, held: Vec<HeldCount>) -> Result<Ran> {
         if !self.is_cut_down() {
-            return Ok(Some(chart.next.clone()));
+            return self.upgrade(Rule::NextUpgradeFails, chart, held).await;
         }
-        let renderer = Renderer::new(self.helm, &chart.next)?;
-        let Ok(mut render) =
-            renderer.live(self.bench.renderer_helm(), self.bench.target.release(), &self.tried.variant.values).await?
-        else {
-            return Ok(None);
+        let (release, values) = (self.bench.target.release(), &self.tried.variant.values);
+        let mut render = match Renderer::new(self.helm, chart)?.for_upgrade(self.helm, release, values).await? {
+            Ok(render) => render,
+            Err(failure) => {
+                let fault = rendering::failed(&failure, Origin::Given)
+                    .under(Rule::NextUpgradeFails, "the upgrade does not render");
+                let excuse = if failure.cause == RenderCause::OnPurpose { Excuse::FurtherValues } else { Excuse::None };
+                self.faults.push(Fault { excuse, ..fault });
+                return Ok(Ran::Refused(failure.message));
+            }
         };
+        self.bench.ledger.learn(render.iter().map(|rendered| &rendered.object));
         render.retain(|next| self.objects.iter().any(|kept| kept.identity() == next.identity()));
         render.extend(self.objects.iter().filter(|rendered| rendered.is_in_crds_folder()).cloned());
-        cut_down(self.helm, &render).map(Some)
+        self.upgrade(Rule::NextUpgradeFails, &cut_down(self.helm, &render)?, held).await
     }
 
     async fn secrets(&self) -> Result<Vec<Option<Value>>> {

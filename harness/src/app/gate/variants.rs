@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::Value;
 
 use super::bench::Bench;
 use crate::host::machine;
@@ -10,7 +11,8 @@ use crate::judge::gate::{Origin, rendering};
 use crate::model::error::Result;
 use crate::model::glob;
 use crate::model::rendered::{HPA, Render, Rendered, pod_template};
-use crate::model::values::{Switch, Values, dotted};
+use crate::model::rule::Severity;
+use crate::model::values::{Switch, Values, dotted, for_helm};
 
 #[derive(Clone)]
 pub struct Variant {
@@ -22,6 +24,8 @@ pub struct Variant {
     pub is_base: bool,
     /// What a command must add to the run's own flags.
     layer: Values,
+    /// It builds on a `ci/` file or a named variant that stands in for the defaults.
+    has_stand_in_base: bool,
     pub switches: Vec<Switch>,
 }
 
@@ -40,8 +44,14 @@ impl Variant {
             values: beneath.under(layer),
             is_base: false,
             layer: layer.clone(),
+            has_stand_in_base: false,
             switches: Vec::new(),
         }
+    }
+
+    /// Not one that a command can choose, such as the earlier release's values.
+    pub fn renamed(&self, name: &str) -> Self {
+        Self { name: name.to_owned(), is_base: false, layer: Values::default(), origin: Origin::Given, ..self.clone() }
     }
 
     pub fn defaults(beneath: &Values) -> Self {
@@ -59,6 +69,7 @@ impl Variant {
             values: self.values.under(&Switch::turned_on(&switches)),
             is_base: false,
             layer: self.layer.clone(),
+            has_stand_in_base: self.origin != Origin::Given || self.name != "defaults",
             switches,
         }
     }
@@ -73,15 +84,40 @@ impl Variant {
             || (!other.switches.is_empty() && other.turned_on().is_subset(&self.turned_on()))
     }
 
-    pub fn flags(&self) -> Vec<String> {
-        let files = self.layer.files.iter().filter_map(|file| file.path.clone());
-        let mut flags: Vec<String> = files.flat_map(|path| ["--values".to_owned(), path]).collect();
-        if !self.switches.is_empty() {
-            let assignments: Vec<String> =
-                self.turned_on().iter().map(|keys| format!("{}=true", dotted(keys))).collect();
-            flags.extend(["--set".to_owned(), assignments.join(",")]);
-        }
-        flags
+    /// What a command needs to show a finding of these values again. Given as the user's own, they would make an error
+    /// of a warning, so only an error is reproduced in that plain way.
+    pub fn flags(&self, severity: Severity) -> Vec<String> {
+        let is_plain = severity == Severity::Error && !self.has_stand_in_base;
+        let pairs: Vec<(&str, String)> = match (self.origin, self.layer.files.first()) {
+            _ if self.is_base => Vec::new(),
+            (Origin::Switch | Origin::Mixture, _) if is_plain => {
+                let assignments: Vec<String> =
+                    self.turned_on().iter().map(|keys| format!("{}=true", for_helm(keys))).collect();
+                vec![("--set", assignments.join(","))]
+            }
+            _ if !self.switches.is_empty() => self.switches.iter().map(|switch| ("--variant", switch.name())).collect(),
+            (Origin::Ci, Some(file)) if is_plain => file.path.iter().map(|path| ("--values", path.clone())).collect(),
+            (_, Some(_)) => vec![("--variant", self.name.clone())],
+            (_, None) => Vec::new(),
+        };
+        pairs.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
+    }
+
+    /// The object with each `true` that these switches may have put there set back, if it has any.
+    pub fn without_settings(&self, object: &Value) -> Option<Value> {
+        let mut plain = object.clone();
+        self.switches.iter().filter_map(|switch| switch.keys.last()).for_each(|key| set_back(&mut plain, key));
+        (plain != *object).then_some(plain)
+    }
+}
+
+fn set_back(value: &mut Value, name: &str) {
+    match value {
+        Value::Object(fields) => fields.iter_mut().for_each(|(key, value)| {
+            if key == name && *value == true { *value = false.into() } else { set_back(value, name) }
+        }),
+        Value::Array(items) => items.iter_mut().for_each(|item| set_back(item, name)),
+        _ => {}
     }
 }
 
@@ -100,6 +136,12 @@ impl Bench<'_> {
         ci.into_iter()
             .chain(named.map(|named| Variant::new(&named.name, Origin::Given, &config.values, &named.values)))
             .collect()
+    }
+
+    /// Whether `--variant` leaves it in.
+    pub fn is_chosen(&self, name: &str) -> bool {
+        let only = &self.target.config.only_variants;
+        only.is_empty() || only.iter().any(|own| own == name)
     }
 
     /// Those that do not render are reported, and left out.
@@ -124,6 +166,7 @@ impl Bench<'_> {
         let is_left_out =
             |keys: &Vec<String>| self.target.config.skip_switches.iter().any(|pattern| glob(pattern, &dotted(keys)));
         switches.retain(|switch| !switch.with_parents().any(is_left_out));
+        switches.retain(|switch| self.is_chosen(&switch.name()));
         switches.sort_by_key(|switch| switch.parents.len());
         let mut tried = self
             .try_all(switches.into_iter().map(|switch| base.variant.with(vec![switch], Origin::Switch)).collect())
@@ -139,7 +182,9 @@ impl Bench<'_> {
 
         let adds_hpa = |tried: &Tried| differs_by(&tried.render, &base.render, |rendered| rendered.kind() == HPA);
         let changes_kind = |tried: &Tried| {
+            // Nobody who chooses a DaemonSet also turns on an HPA for it.
             differs_by(&base.render, &tried.render, is_workload)
+                && !differs_by(&tried.render, &base.render, |rendered| rendered.kind() == "DaemonSet")
                 && differs_by(&tried.render, &base.render, |rendered| !rendered.is_hook() && rendered.kind() != HPA)
         };
         // A switch that only inherits the effect from a parent is not it.

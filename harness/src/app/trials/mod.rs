@@ -4,6 +4,7 @@ mod broker;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use clap::Parser;
@@ -18,6 +19,7 @@ use crate::model::error::{Context, Error, Result};
 use crate::model::event::Events;
 use crate::model::outcome::{JobResult, Outcome};
 use crate::plan::{Job, Plan, Skip};
+use crate::redact::outgoing;
 use crate::report::{Exit, terminal};
 
 /// A project's scenarios as test trials: one for each case on each version, named like `1.23::hpa/v2beta1`.
@@ -82,8 +84,16 @@ impl Suite {
             if trials.is_empty() {
                 return Err(Error::environment("no scenario is for the chosen versions, so nothing would run"));
             }
-            let failed = libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).has_failed();
-            Ok(if failed { Exit::Failed } else { Exit::Held })
+            let conclusion = libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials);
+            // nextest runs each trial by itself, where one skip is not all.
+            if conclusion.num_ignored > 0
+                && !runner.has_run_any.load(Ordering::Relaxed)
+                && broker::meeting_place().is_none()
+                && !conclusion.has_failed()
+            {
+                return Err(Error::environment("every trial was skipped, so nothing ran"));
+            }
+            Ok(if conclusion.has_failed() { Exit::Failed } else { Exit::Held })
         })
     }
 
@@ -95,7 +105,14 @@ impl Suite {
         }
         let project = Project::find(&std::path::absolute(&self.folder).context("find the project")?)?;
         let plan = arguments.clusters.plan(&project, &[])?;
-        Ok(Runner { pool: OnceLock::new(), runtime: super::runtime()?, arguments, project, plan })
+        Ok(Runner {
+            pool: OnceLock::new(),
+            runtime: super::runtime()?,
+            arguments,
+            project,
+            plan,
+            has_run_any: false.into(),
+        })
     }
 }
 
@@ -111,6 +128,7 @@ struct Runner {
     arguments: run::Arguments,
     project: Project,
     plan: Plan,
+    has_run_any: AtomicBool,
 }
 
 impl Runner {
@@ -120,7 +138,8 @@ impl Runner {
             Some(place) => self.runtime.block_on(broker::ask(&place, &trial_name(job))),
             None => self.run_here(job),
         }?;
-        let evidence = anstream::adapter::strip_str(&terminal::evidence(&result)).to_string();
+        self.has_run_any.fetch_or(result.outcome != Outcome::Skipped, Ordering::Relaxed);
+        let evidence = outgoing(&anstream::adapter::strip_str(&terminal::evidence(&result)).to_string());
         match result.outcome {
             Outcome::Passed => Ok(Completion::Completed),
             Outcome::Skipped => Ok(Completion::ignored_with(evidence.trim())),

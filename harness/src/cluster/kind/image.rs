@@ -70,7 +70,10 @@ pub async fn obtain(spec: &Spec, events: &Events) -> Result<Image> {
         let pulled = docker(["pull", "--", &reference]).output(Duration::from_mins(30)).await?;
         if !pulled.end.is_success() {
             let cause = format!("there is no node image for {k8s}: {reference} cannot be pulled");
-            return Err(Error::environment(cause).evidence(last_lines(&pulled.stderr)).help(without_an_image(k8s)));
+            return Err(Error::environment(cause)
+                .evidence(last_lines(&pulled.stderr))
+                .help(without_an_image(k8s))
+                .not_pulled());
         }
     }
     let labels = docker(["image", "inspect", "--format={{.Config.Labels}}", "--", &reference]).read(QUICK).await?;
@@ -87,7 +90,9 @@ fn published(k8s: K8s) -> Result<(u32, u32, u32, &'static str)> {
         .iter()
         .find(|(minor, patch, ..)| *minor == k8s.minor.0 && k8s.patch.is_none_or(|pinned| pinned == *patch));
     row.copied().ok_or_else(|| {
-        Error::environment(format!("there is no node image for {k8s}: none is built in")).help(without_an_image(k8s))
+        Error::environment(format!("there is no node image for {k8s}: none is built in"))
+            .help(without_an_image(k8s))
+            .unavailable()
     })
 }
 

@@ -3,6 +3,7 @@
 mod config;
 mod image;
 mod inside;
+pub mod logs;
 pub mod node_image;
 pub mod requirements;
 
@@ -22,7 +23,7 @@ use crate::api::Api;
 use crate::host::command::{Child, Command, quote};
 use crate::host::docker::{Engine, docker, has_image};
 use crate::host::scratch::Scratch;
-use crate::host::{files, random_hex};
+use crate::host::{files, machine, random_hex};
 use crate::model::error::{Context, Error, Result};
 use crate::model::event::{Event, Events};
 use crate::model::matrix::Spec;
@@ -36,10 +37,6 @@ const SLOW: Duration = Duration::from_mins(10);
 /// Below the cache, since Docker Desktop and confined engines can mount a home folder but not `/tmp`.
 pub fn clusters_folder(cache: &Cache) -> PathBuf {
     cache.folder().join("clusters")
-}
-
-pub fn logs_folder(cache: &Cache) -> PathBuf {
-    cache.folder().join("logs")
 }
 
 struct Kind {
@@ -69,7 +66,7 @@ pub(super) async fn start(spec: &Spec, programs: &Programs, events: &Events) -> 
     if image.is_self_built {
         kind = kind.env("KIND_EXPERIMENTAL_DOCKER_NETWORK", node_image::network().await?);
     }
-    let logs = logs_folder(programs.cache()).join(&name);
+    let logs = logs::folder_for(programs.cache(), &name);
     let mut plane = Kind {
         _provisioner: None,
         routing: None,
@@ -100,7 +97,7 @@ async fn prepare(spec: &Spec, programs: &Programs, events: &Events) -> Result<(I
     requirements::check_privileges().await.map_err(Error::unavailable)?;
     static ADVISED: std::sync::Once = std::sync::Once::new();
     ADVISED.call_once(|| requirements::inotify_advice().into_iter().for_each(|advice| events.note(advice)));
-    let image = image::obtain(spec, events).await.map_err(Error::unavailable)?;
+    let image = image::obtain(spec, events).await?;
     let kind = programs.get(&image.kind).await?.path("kind");
     events.emit(Event::Using(image.provenance.clone()));
     Ok((image, kind))
@@ -127,6 +124,20 @@ remove
 impl Kind {
     fn first_node(&self) -> String {
         format!("{}-control-plane", self.name)
+    }
+
+    /// With containerd's image store, a pulled image lists platforms that the engine does not hold, on which `kind load
+    /// docker-image` fails. Engines before 28 cannot save one platform, and mostly hold no other.
+    async fn copy_to_nodes(&self, image: &str) -> Result<()> {
+        let archive = self.scratch.join("image.tar");
+        let save = docker(["image", "save", "--output"]).arg(&archive);
+        let of_platform = save.clone().arg(format!("--platform=linux/{}", machine::arch())).args(["--", image]);
+        if !of_platform.output(SLOW).await?.end.is_success() {
+            save.args(["--", image]).read(SLOW).await?;
+        }
+        let loaded =
+            self.kind.clone().args(["load", "image-archive", "--name", &self.name]).arg(&archive).read(SLOW).await;
+        files::remove(&archive).and(loaded).map(drop)
     }
 
     async fn create(&mut self, spec: &Spec, image: &Image, users: serde_json::Value) -> Result<(Api, Kubeconfig)> {
@@ -231,7 +242,9 @@ impl ControlPlane for Kind {
             let mut loaded = self.loaded.lock().await;
             if !loaded.contains(image) && has_image(image).await? {
                 let _task = self.events.task(format!("loading {image} into {}", self.name));
-                self.kind.clone().args(["load", "docker-image", "--name", &self.name, "--", image]).read(SLOW).await?;
+                if let Err(error) = self.copy_to_nodes(image).await {
+                    self.events.note(format!("{image} could not be loaded, so the nodes will try to pull it: {error}"));
+                }
             }
             loaded.insert(image.to_owned());
             Ok(())
@@ -240,7 +253,7 @@ impl ControlPlane for Kind {
 
     fn export_logs(&self) -> BoxFuture<'_, Option<String>> {
         let export = || async {
-            files::create_private_folder(&self.logs)?;
+            logs::create(&self.logs)?;
             // It fails if any one log is missing, and has still exported the others.
             self.kind
                 .clone()

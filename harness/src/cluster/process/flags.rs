@@ -31,9 +31,10 @@ impl Flags {
     }
 
     /// `WatchList` needs etcd to report its progress. Where it cannot, a watch that names no version fails with 504
-    /// unless its kind was the last to be written. This can go once every source has etcd 3.4.31.
+    /// unless its kind was the last to be written. This can go once every source has etcd 3.4.31. From 1.38 the gate
+    /// is to be locked.
     pub fn for_etcd(mut self, minor: Minor, etcd: Version) -> Self {
-        if (32..=35).contains(&minor.0) && etcd < Version(3, 4, 31) {
+        if (32..=37).contains(&minor.0) && etcd < Version(3, 4, 31) {
             self.feature_gates.insert("WatchList".to_owned(), false);
         }
         self

@@ -21,10 +21,13 @@ use crate::model::Locked;
 use crate::model::error::{Error, Result};
 use crate::model::event::Events;
 use crate::model::matrix::Spec;
-use crate::model::version::Version;
+use crate::model::version::{Minor, Version};
 use crate::programs::{Installed, Package, Programs, Wanted};
 use crate::services::router::Router;
 use crate::services::{Running, proxy};
+
+/// The first whose servers are built with Go 1.19.
+const HAS_MEMORY_LIMIT: Minor = Minor(25);
 
 /// The fields are dropped in this order: the programs end before their folder goes.
 struct Processes {
@@ -123,7 +126,12 @@ impl Processes {
             // etcd 3.4 runs on any other processor than amd64 only when told to.
             .env("ETCD_UNSUPPORTED_ARCH", machine::arch())
             // Collecting garbage less often trades memory for a faster start.
-            .env("GOGC", "400")
+            .env(
+                "GOGC",
+                if package.version.0 == 1 && package.version.minor() < HAS_MEMORY_LIMIT { "200" } else { "400" },
+            )
+            // Near this, Go collects as often as it takes.
+            .env("GOMEMLIMIT", std::env::var("KC_LIMIT").unwrap_or("1100MiB".into()))
             // Go's spare threads spin, at the other clusters' cost. Older Go does not see a container's limit either.
             .env("GOMAXPROCS", self.cores.to_string())
     }

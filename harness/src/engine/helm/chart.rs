@@ -1,20 +1,23 @@
 //! Brings a chart onto the disk, with its dependencies. The user's own folder is only ever read.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use walkdir::WalkDir;
 
-use super::program::HelmProgram;
-use crate::host::command::Command;
-use crate::host::{files, fingerprint};
+use super::helmignore::Ignored;
+use super::program::{self, HelmProgram};
+use crate::host::{files, fingerprint, git};
 use crate::input;
 use crate::input::chart::neighbours;
 use crate::model::error::{Context, Error, Result};
 use crate::model::object::Json;
 use crate::model::release::Chart;
+use crate::model::rendered::Rendered;
 use crate::model::values::Values;
+use crate::redact::{self, Redactor};
 
 const LIMIT: Duration = Duration::from_mins(10);
 
@@ -26,7 +29,7 @@ pub async fn prepare(helm: &HelmProgram, chart: &Chart) -> Result<PathBuf> {
         Chart::Path(path) if path.is_file() => return Ok(path.clone()),
         Chart::Path(folder) => return with_dependencies(helm, folder, &work).await,
         Chart::Git { within, reference, path } => {
-            return with_dependencies(helm, &export(within, reference, &work).await?.join(path), &work).await;
+            return with_dependencies(helm, &at_ref(within, reference, path, &work).await?, &work).await;
         }
         // Like Docker, this takes a registry on loopback to speak plain HTTP.
         Chart::Oci { reference, version } => {
@@ -50,6 +53,7 @@ fn is_on_loopback(reference: &str) -> bool {
 
 /// Gives the repository's name. One that the user has added keeps its login.
 async fn add_repository(helm: &HelmProgram, url: &str) -> Result<String> {
+    redact::note_url(url);
     let known: Value =
         serde_json::from_str(&helm.command(["repo", "list", "--output=json"]).output(LIMIT).await?.stdout)
             .unwrap_or_default();
@@ -63,26 +67,11 @@ async fn add_repository(helm: &HelmProgram, url: &str) -> Result<String> {
     }
 }
 
-/// The whole tree, since a chart may depend on its neighbours.
-pub async fn export(within: &Path, reference: &str, work: &Path) -> Result<PathBuf> {
-    let root = Command::from_argv(["git", "rev-parse", "--show-toplevel"])
-        .folder(within)
-        .read(LIMIT)
-        .await
-        .map_err(Error::of_input)?;
-    let (archive, tree) = (work.join("tree.tar"), work.join("tree"));
-    let export = Command::from_argv(["git", "archive", "--output"])
-        .arg(&archive)
-        .arg(reference)
-        .folder(Path::new(root.trim_end()));
-    export
-        .read(LIMIT)
-        .await
-        .map_err(|error| error.of_input().help("a shallow clone may lack the ref; fetch it, or the whole history"))?;
-    std::fs::File::open(&archive)
-        .and_then(|file| tar::Archive::new(file).unpack(&tree))
-        .context(format_args!("unpack {reference}"))?;
-    Ok(tree)
+/// A chart's directory as it was at a git ref. `path` is from the repository's root.
+pub async fn at_ref(within: &Path, reference: &str, path: &str, work: &Path) -> Result<PathBuf> {
+    let export = git::export(within, reference, work).await?;
+    let folder = export.tree.join(path);
+    export.require(&input::inputs::of_path(&folder)).map(|()| folder)
 }
 
 /// The chart itself where it has all that it needs, else a copy in which its dependencies are built.
@@ -148,35 +137,70 @@ pub fn unpacked(helm: &HelmProgram, chart: &Path) -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// Leaves out what `.helmignore` does, which may be large or hold links that lead nowhere.
 fn copy(folder: &Path, to: &Path) -> Result<()> {
-    for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
-        let entry = entry.context("copy the chart")?;
+    let ignored = Ignored::in_chart(folder)?;
+    let relative = |path: &Path| path.strip_prefix(folder).unwrap_or(path).to_owned();
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0
+            || !(entry.file_name() == ".git" || ignored.covers(&relative(entry.path()), entry.file_type().is_dir()))
+    };
+    for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_wanted) {
+        let entry = match entry {
+            Err(error) if error.path().is_some_and(|path| ignored.covers(&relative(path), false)) => continue,
+            other => other
+                .context("read the chart")
+                .map_err(|error| error.of_input().help("remove it, or list it in .helmignore"))?,
+        };
         if entry.file_type().is_file() {
             let content = std::fs::read(entry.path()).context(format_args!("read {}", entry.path().display()))?;
-            files::write(&to.join(entry.path().strip_prefix(folder).unwrap_or(entry.path())), content)?;
+            files::write(&to.join(relative(entry.path())), content)?;
         }
     }
     Ok(())
 }
 
-/// A chart with a template for each pipeline and the text that goes into it.
-pub fn of_templates(helm: &HelmProgram, templates: impl IntoIterator<Item = (String, String)>) -> Result<PathBuf> {
+/// A chart of these files, each by its path from the chart's directory.
+fn of_files(helm: &HelmProgram, files: BTreeMap<String, String>) -> Result<PathBuf> {
     let folder = helm.new_place();
-    files::write(&folder.join("Chart.yaml"), "{ apiVersion: v2, name: rendered, version: 1.0.0 }")?;
-    for (index, (template, content)) in templates.into_iter().enumerate() {
-        // The content is read from a file of its own, so that braces in it stay text.
-        files::write(&folder.join(format!("files/{index:05}")), content)?;
-        files::write(
-            &folder.join(format!("templates/{index:05}.yaml")),
-            format!("{{{{ .Files.Get \"files/{index:05}\" {template} }}}}"),
-        )?;
+    let metadata = |name: &str| json!({ "apiVersion": "v2", "name": name, "version": "1.0.0" }).to_string();
+    files::write(&folder.join("Chart.yaml"), metadata("chart"))?;
+    for (path, text) in files {
+        let subcharts = Path::new(&path)
+            .ancestors()
+            .skip(1)
+            .filter(|above| above.parent().is_some_and(|parent| parent.ends_with("charts")));
+        for subchart in subcharts.filter(|subchart| !subchart.iter().any(|part| part == "templates" || part == "crds"))
+        {
+            files::write(
+                &folder.join(subchart).join("Chart.yaml"),
+                metadata(&subchart.file_name().unwrap_or_default().to_string_lossy()),
+            )?;
+        }
+        files::write(&folder.join(path), text)?;
     }
     Ok(folder)
 }
 
-/// A chart that gives these objects, whatever its values.
-pub fn of_objects<'a>(helm: &HelmProgram, objects: impl IntoIterator<Item = &'a Value>) -> Result<PathBuf> {
-    of_templates(helm, objects.into_iter().map(|object| ("| fromJson | toYaml".to_owned(), object.to_string())))
+/// A chart that gives these objects, whatever its values. Each keeps its file, so that Helm's errors name real ones.
+pub fn of_objects<'a>(helm: &HelmProgram, objects: impl IntoIterator<Item = &'a Rendered>) -> Result<PathBuf> {
+    let mut files = BTreeMap::<String, String>::new();
+    for rendered in objects {
+        // As a string in the template, braces in an object stay text.
+        let template = format!("{{{{ {} | fromJson | toYaml }}}}", Value::from(rendered.object.to_string()));
+        let document = if rendered.is_in_crds_folder() { rendered.object.to_string() } else { template };
+        let is_below = Path::new(&rendered.file).components().all(|part| matches!(part, Component::Normal(_)));
+        let file = if is_below { &rendered.file } else { "templates/object.yaml" };
+        *files.entry(file.to_owned()).or_default() += &format!("---\n{document}\n");
+    }
+    of_files(helm, files)
+}
+
+/// Helm takes a `kubeVersion` that it cannot parse to exclude every version, and does not say which it was.
+pub async fn is_constraint(helm: &HelmProgram, text: &str) -> Result<bool> {
+    let template = format!("{{{{ $_ := semverCompare {} \"1.0.0\" }}}}", Value::from(text));
+    let chart = of_files(helm, [("templates/check.yaml".to_owned(), template)].into())?;
+    Ok(program::run(helm.command(["template"]).arg(chart), LIMIT).await?.end.is_success())
 }
 
 /// A chart as Helm would ship it, without what its `.helmignore` leaves out.
@@ -194,6 +218,7 @@ pub async fn packed(helm: &HelmProgram, chart: &Path) -> Result<PathBuf> {
 pub async fn add_named_repositories(helm: &HelmProgram, repositories: &[(String, String)]) -> Vec<Error> {
     let mut errors = Vec::new();
     for (name, url) in repositories {
+        redact::note_url(url);
         errors.extend(helm.command(["repo", "add", "--", name, url]).read(LIMIT).await.err());
     }
     errors
@@ -201,13 +226,18 @@ pub async fn add_named_repositories(helm: &HelmProgram, repositories: &[(String,
 
 /// Has Helm say whether it takes a release's name and these assignments, whatever the chart.
 pub async fn check_arguments(helm: &HelmProgram, release: &str, values: &Values) -> Result<()> {
-    let command =
-        helm.command(["template"]).args(helm.values(values)?).args(["--", release]).arg(of_templates(helm, [])?);
+    let command = helm
+        .command(["template"])
+        .args(helm.values(values)?)
+        .args(["--", release])
+        .arg(of_files(helm, BTreeMap::new())?);
     let output = command.output(LIMIT).await?;
     if output.end.is_success() {
         Ok(())
     } else {
-        Err(Error::input(output.stderr.trim().trim_start_matches("Error: "))
+        let mut redactor = Redactor::default();
+        redactor.learn_given(values.texts().into_iter().map(|(_, text)| text), "");
+        Err(Error::input(redactor.text(output.stderr.trim().trim_start_matches("Error: ")))
             .help("--set and --release-name are written as for Helm"))
     }
 }

@@ -7,28 +7,35 @@ use std::time::Duration;
 
 use etcetera::BaseStrategy;
 
+use super::fence::Fence;
 use crate::cluster::kubeconfig;
 use crate::engine::session::Session;
 use crate::host::command::{Command, Output};
 use crate::host::{files, fingerprint, machine, random_hex};
 use crate::model::error::{Error, Result};
-use crate::model::last_lines;
+use crate::model::object::Json;
 use crate::model::observation::ProgramEnd;
 use crate::model::release::Provider;
 use crate::model::values::Values;
-use crate::model::version::{Helm, Minor};
+use crate::model::version::{Helm, Minor, Version};
+use crate::model::{Locked, last_lines};
 use crate::programs::{Programs, Wanted};
-use crate::services::version_proxy::VersionProxy;
+use crate::services::helm_proxy::{Guard, HelmProxy, Upstream};
+
+/// Helm holds a whole render in memory, several times over. Past this it is stopped, before the machine is.
+const MOST_MEMORY: u64 = 1536 << 20;
 
 #[derive(Clone)]
 pub struct HelmProgram {
     base: Command,
     home: PathBuf,
     pub wanted: Helm,
+    pub version: Version,
     pub provider: Option<Provider>,
     /// Helm 4 before 1.21, where a server-side apply refuses any port that has no `protocol`.
     pub is_held_to_client_side: bool,
-    _proxy: Option<Arc<VersionProxy>>,
+    fence: Option<Arc<Fence>>,
+    _proxy: Option<Arc<HelmProxy>>,
 }
 
 impl HelmProgram {
@@ -49,19 +56,42 @@ impl HelmProgram {
         let base = private.iter().fold(base, |base, (name, place)| base.env(name, home.join(place)));
         // Helm is short-lived, and would spend much of its time collecting garbage.
         let base = base.env("HELM_BURST_LIMIT", "1000").env("HELM_QPS", "1000").env("GOGC", "400");
+        let base = base.env("GOMEMLIMIT", "600MiB").memory_limit(MOST_MEMORY);
         // It does little in parallel, and Go's spare threads would spin at the servers' cost.
         let base = base.env("GOMAXPROCS", machine::cores().div_ceil(2).to_string());
         copy_credentials(&home.join("config"))?;
-        Ok(Self { base, home, wanted, provider: None, is_held_to_client_side: false, _proxy: None })
+        supply_indexes(&home)?;
+        Ok(Self {
+            base,
+            home,
+            wanted,
+            version: installed.version,
+            provider: None,
+            is_held_to_client_side: false,
+            fence: None,
+            _proxy: None,
+        })
     }
 
     /// For the job's cluster and namespace.
     pub async fn new(session: &Session<'_>, wanted: Helm, provider: Option<Provider>) -> Result<Self> {
         let mut helm = Self::offline(session.programs, wanted, session.private_folder().join("helm")).await?;
         let mut config = session.cluster().kubeconfig().clone();
-        if let Some(provider) = &provider {
-            let identity = session.authority.server("version-proxy", vec!["127.0.0.1".to_owned()])?;
-            let proxy = VersionProxy::start(session.api(), provider, &identity).await?;
+        helm.fence = (!session.cluster().is_ours()).then(|| {
+            Arc::new(Fence {
+                api: session.api().clone(),
+                namespace: session.namespace.clone(),
+                reach: session.helms_reach,
+                folder: session.cluster().plane.folder().to_owned(),
+                made: session.made.clone(),
+                stopped: Default::default(),
+            })
+        });
+        if provider.is_some() || helm.fence.is_some() {
+            let identity = session.authority.server("helm-proxy", vec!["127.0.0.1".to_owned()])?;
+            let guard = helm.fence.clone().map(|fence| fence as Arc<dyn Guard>);
+            let upstream = Upstream { api: session.api().clone(), provider: provider.clone(), guard };
+            let proxy = HelmProxy::start(upstream, &identity).await?;
             config = kubeconfig::with_token(&proxy.url, &session.authority.certificate(), &proxy.token)?;
             helm._proxy = Some(Arc::new(proxy));
         }
@@ -70,6 +100,11 @@ impl HelmProgram {
         helm.base = helm.base.env("KUBECONFIG", file);
         let is_held_to_client_side = wanted.major() >= 4 && session.cluster().minor() < Minor(21);
         Ok(Self { provider, is_held_to_client_side, ..helm.in_namespace(&session.namespace) })
+    }
+
+    /// Why a write was stopped on a cluster that the user named, if one has been since this was last asked.
+    pub fn stopped_write(&self) -> Option<String> {
+        self.fence.as_ref()?.stopped.locked().take()
     }
 
     pub fn in_namespace(&self, namespace: &str) -> Self {
@@ -114,11 +149,22 @@ pub async fn run(command: Command, timeout: Duration) -> Result<Output> {
     let output = command.output(timeout).await?;
     let error = match &output.end {
         ProgramEnd::Exited(0 | 1) if !LOST_THE_SERVER.iter().any(|sign| output.stderr.contains(sign)) => {
-            return Ok(output);
+            return output
+                .whole("Helm")
+                .map_err(|error| error.help("split the chart, or look for a template that repeats"));
         }
         ProgramEnd::TimedOut => {
             Error::environment(format!("Helm did not end in {}", humantime::format_duration(timeout)))
                 .help("a hook may be waiting for something that never comes")
+        }
+        ProgramEnd::Exited(2)
+            if ["out of memory", "cannot allocate memory"].iter().any(|sign| output.stderr.contains(sign)) =>
+        {
+            return Err(Error::input(format!(
+                "Helm needs more than {} MiB of memory for this chart",
+                MOST_MEMORY >> 20
+            ))
+            .help("look for a template that repeats without end, or split the chart"));
         }
         end => Error::environment(format!("Helm {end}")),
     };
@@ -145,4 +191,15 @@ fn copy_credentials(config: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Helm reads the index of every repository that it knows before it builds any dependency, and fails on a missing one.
+/// A repository that a chart uses is updated first, so an empty index will do for the others.
+fn supply_indexes(home: &Path) -> Result<()> {
+    let listed = std::fs::read(home.join("config/repositories.yaml")).unwrap_or_default();
+    let listed: serde_json::Value = yaml_serde::from_slice(&listed).unwrap_or_default();
+    let names = listed.items("/repositories").iter().map(|repository| repository.text("/name"));
+    let indexes =
+        names.filter(|name| !name.contains('/')).map(|name| home.join(format!("cache/repository/{name}-index.yaml")));
+    indexes.filter(|index| !index.exists()).try_for_each(|index| files::write(&index, "apiVersion: v1\nentries: {}\n"))
 }

@@ -1,6 +1,6 @@
 //! Reads a release from Helm's own record on the server, and its objects as they are stored.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -15,7 +15,7 @@ use crate::engine::steps::write::Writer;
 use crate::input;
 use crate::model::error::{Context, Result};
 use crate::model::essence;
-use crate::model::evidence::Stored;
+use crate::model::evidence::{ReadBack, Stored};
 use crate::model::object::{Json, ObjectRef};
 use crate::model::observation::{Answer, Exchange, Hook};
 
@@ -26,6 +26,8 @@ pub struct Release(Value);
 pub struct States {
     /// In each version that serves them, since the step may move to another.
     objects: HashMap<ObjectRef, Value>,
+    /// They were there, and could not be read.
+    unreadable: HashSet<ObjectRef>,
     resource_version: String,
 }
 
@@ -92,7 +94,7 @@ impl Release {
 pub async fn states(session: &Session<'_>, release: Option<&Release>) -> Result<States> {
     let any_list = Request::get(format!("/api/v1/namespaces/{}/configmaps", session.namespace)).query("limit", "1");
     let resource_version = session.api().require(any_list).await?.text("/metadata/resourceVersion").to_owned();
-    let mut states = States { objects: HashMap::new(), resource_version };
+    let mut states = States { objects: HashMap::new(), unreadable: HashSet::new(), resource_version };
     let Some(release) = release else { return Ok(states) };
     let served = session.api().api_versions().await?;
     for mut object in release.objects()? {
@@ -102,7 +104,11 @@ pub async fn states(session: &Session<'_>, release: Option<&Release>) -> Result<
             object.set(&["apiVersion"], api_version.as_str());
             if let Ok(target) = Target::as_written(session, object.clone()).await? {
                 let response = session.api().send(Request::get(target.path(None))).await?;
-                states.objects.extend(response.is_success().then_some((target.reference, response.body)));
+                match target.read_back(response)? {
+                    ReadBack::Found(stored) => drop(states.objects.insert(target.reference, stored)),
+                    ReadBack::Unreadable(_) => drop(states.unreadable.insert(target.reference)),
+                    ReadBack::Absent => {}
+                }
             }
         }
     }
@@ -134,14 +140,17 @@ pub async fn changes(
         let mut response = session.api().send(Request::get(target.path(None))).await?;
         // Helm has told the warnings that its own requests got.
         response.warnings.clear();
+        let was_there = was.is_some() || states.unreadable.contains(&target.reference);
         if !response.is_success() || response.body.is_terminating() {
-            exchanges.extend(was.map(|_| Exchange {
-                target: target.reference,
-                warnings: Vec::new(),
-                answer: Answer::Gone,
-            }));
+            let answer = match target.read_back(response)? {
+                ReadBack::Unreadable(refusal) => Some(Answer::Unreadable(refusal)),
+                _ => was_there.then_some(Answer::Gone),
+            };
+            exchanges.extend(answer.map(|answer| Exchange { target: target.reference, warnings: Vec::new(), answer }));
             continue;
         }
+        // What could not be read before is not new, and nothing is known to have changed in it.
+        was = was.or_else(|| was_there.then(|| response.body.clone()));
         let earlier_manifest = earlier.iter().find(|earlier| identity(earlier) == identity(&object));
         let passage = Passage { was: was.as_mut(), now: &mut response.body, earlier_manifest };
         replicas::undo_scaling(session.api(), &target, &states.resource_version, passage).await;
@@ -160,47 +169,20 @@ pub async fn changes(
             sent.set(&["metadata", map, key], response.body["metadata"][map][key].clone());
         }
         settle::after_write(session.cluster(), &target.resource, &response.body).await?;
-        session.note_stored(&target.resource, &response.body, was.is_none(), &target.object)?;
         exchanges.push(writer.written(&target, response, sent, was, None).await?);
     }
     Ok(exchanges)
 }
 
 impl Session<'_> {
-    /// On another's cluster, notes what a release has made, so that it goes again.
-    pub async fn note_release(&self, name: &str) -> Result<()> {
-        if self.cluster().is_ours() {
-            return Ok(());
-        }
-        let Some(release) = Release::latest(self, name).await? else { return Ok(()) };
-        let mut objects = release.objects()?;
-        for hook in release.0.items("/hooks") {
-            objects.extend(input::manifest::rendered(hook.text("/manifest"))?);
-        }
-        objects.extend(
-            self.api()
-                .list(&format!("/api/v1/namespaces/{}/secrets?labelSelector=owner%3Dhelm", self.namespace))
-                .await?,
-        );
-        for object in objects {
-            let (Ok(target), Some(stored)) =
-                (Target::as_written(self, object.clone()).await?, self.stored(&object).await?)
-            else {
-                continue;
-            };
-            // An object that was there before has stopped the install, and is not ours.
-            let is_ours = stored.namespace() == self.namespace
-                || stored["metadata"]["annotations"]["meta.helm.sh/release-namespace"] == self.namespace;
-            self.note_stored(&target.resource, &stored, is_ours, &object)?;
-        }
-        Ok(())
+    /// The objects of a release's latest revision, in the order in which Helm applies them.
+    pub async fn release_manifest(&self, name: &str) -> Result<Vec<Value>> {
+        Ok(Release::latest(self, name).await?.map(|release| release.objects()).transpose()?.unwrap_or_default())
     }
 
     /// The objects of a release's latest revision, beside what the server holds of each.
     pub async fn release_objects(&self, name: &str) -> Result<Vec<Stored>> {
-        let objects =
-            Release::latest(self, name).await?.map(|release| release.objects()).transpose()?.unwrap_or_default();
-        let read = async |sent: Value| Ok(Stored { stored: self.stored(&sent).await?, sent });
-        stream::iter(objects).map(read).buffered(8).try_collect().await
+        let read = async |sent: Value| Ok(Stored { stored: self.read_back(&sent).await?, sent });
+        stream::iter(self.release_manifest(name).await?).map(read).buffered(8).try_collect().await
     }
 }

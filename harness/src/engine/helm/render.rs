@@ -6,19 +6,20 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::Duration;
 
-use serde_json::Value;
-
 use super::{HelmProgram, chart, program};
+use crate::host::command::Command;
 use crate::host::{files, fingerprint};
 use crate::input;
+use crate::input::limits::Budget;
 use crate::model::Locked;
-use crate::model::error::{Context, Result};
+use crate::model::error::{Error, Result};
 use crate::model::observation::HelmRun;
-use crate::model::rendered::{Render, RenderCause, RenderFailure, Rendered, lies_under_crds};
+use crate::model::rendered::{Render, RenderCause, RenderFailure, lies_under_crds};
 use crate::model::values::Values;
+use crate::model::version::Version;
 
 /// Sorts after every other name, so Helm reports it only if all the others are sound.
 const LAST_TEMPLATE: &str = "templates/~kubecompat-end.yaml";
@@ -34,6 +35,8 @@ pub struct Renderer {
 impl Renderer {
     pub fn new(helm: &HelmProgram, chart: &Path) -> Result<Self> {
         let marked = chart::unpacked(helm, chart)?;
+        // It has been obeyed already, and might leave the last template out.
+        files::remove(&marked.join(".helmignore"))?;
         files::write(&marked.join(LAST_TEMPLATE), "[")?;
         Ok(Self { chart: chart.to_owned(), marked, read: Mutex::default() })
     }
@@ -45,11 +48,39 @@ impl Renderer {
         release: &str,
         values: &Values,
     ) -> Result<Result<Render, RenderFailure>> {
-        let command = helm.command(["template", "--validate", "--debug"]).args(helm.values(values)?);
+        self.render_live(helm.command(["template"]), helm, release, values).await
+    }
+
+    /// As an upgrade of the installed release would give them.
+    pub async fn for_upgrade(
+        &self,
+        helm: &HelmProgram,
+        release: &str,
+        values: &Values,
+    ) -> Result<Result<Render, RenderFailure>> {
+        self.render_live(helm.command(["template", "--is-upgrade"]), helm, release, values).await
+    }
+
+    async fn render_live(
+        &self,
+        template: Command,
+        helm: &HelmProgram,
+        release: &str,
+        values: &Values,
+    ) -> Result<Result<Render, RenderFailure>> {
+        // Every file is printed as it was rendered. Without `--no-hooks`, the hooks would then be printed again.
+        let command = template.args(["--validate", "--debug", "--no-hooks"]).args(helm.values(values)?);
+        // From 3.13 on, Helm 3 leaves `lookup` empty unless it is told this. Helm 4 takes it from `--validate`.
+        let command =
+            command.args((helm.version >= Version(3, 13, 0) && helm.wanted.major() == 3).then_some("--dry-run=server"));
         let output = program::run(command.args(["--", release]).arg(&self.marked), LIMIT).await?;
         match HelmRun::from_output(&output.end, output.stderr).error {
             Some(error) if !error.contains(LAST_TEMPLATE) => Ok(Err(RenderFailure::from_helm(&error))),
-            _ => self.objects(helm, &output.stdout).await,
+            _ if !output.stdout.contains(LAST_TEMPLATE) => {
+                Err(Error::environment(format!("Helm {} did not print what it rendered", helm.version))
+                    .help("choose another with --helm"))
+            }
+            _ => self.objects(&output.stdout),
         }
     }
 
@@ -65,12 +96,12 @@ impl Renderer {
             program::run(command.args(helm.values(values)?).args(["--", release]).arg(&self.chart), LIMIT).await?;
         match HelmRun::from_output(&output.end, output.stderr).error {
             Some(error) => Ok(Err(RenderFailure::from_helm(&error))),
-            None => self.objects(helm, &output.stdout).await,
+            None => self.objects(&output.stdout),
         }
     }
 
     /// All that a chart has under `crds/`, with that of its dependencies. A broken file is left for Helm to refuse.
-    pub async fn crds_of(&self, helm: &HelmProgram, chart: &Path) -> Result<Render> {
+    pub fn crds_of(&self, chart: &Path) -> Result<Render> {
         // `helm show crds` runs its files together, so they are put as a render would give them.
         let mut crds = Render::new();
         for entry in walkdir::WalkDir::new(chart)
@@ -82,21 +113,22 @@ impl Renderer {
             let name = input::project::relative_name(chart, entry.path());
             if lies_under_crds(&name) && [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending)) {
                 let output = format!("---\n# Source: chart/{name}\n{}\n", input::source::read(entry.path())?.text);
-                crds.extend(self.objects(helm, &output).await?.unwrap_or_default());
+                crds.extend(self.objects(&output)?.unwrap_or_default());
             }
         }
         Ok(crds)
     }
 
-    async fn objects(&self, helm: &HelmProgram, output: &str) -> Result<Result<Render, RenderFailure>> {
-        let mut render = Render::new();
+    fn objects(&self, output: &str) -> Result<Result<Render, RenderFailure>> {
+        let (mut render, mut budget) = (Render::new(), Budget::default());
         for (file, text) in input::rendered::files(output).into_iter().filter(|(file, _)| file != LAST_TEMPLATE) {
             for document in input::rendered::documents(&text) {
                 let key = fingerprint(&format!("{file}\n{document}"));
                 let known = self.read.locked().get(&key).cloned();
-                let objects = match known.map(Ok).or_else(|| input::rendered::objects(&file, document.clone())) {
-                    Some(Ok(objects)) => objects,
-                    Some(Err(error)) => {
+                let objects = match known.map_or_else(|| input::rendered::objects(&file, document), Ok) {
+                    Ok(objects) => objects,
+                    Err(error) if error.is_over_a_limit() => return Err(error),
+                    Err(error) => {
                         let message = error.message().to_owned();
                         return Ok(Err(RenderFailure {
                             cause: RenderCause::BrokenYaml,
@@ -105,20 +137,12 @@ impl Renderer {
                             line: None,
                         }));
                     }
-                    None => vec![Arc::new(Rendered::new(as_helm_reads(helm, document).await?, file.clone()))],
                 };
+                budget.spend(&objects, "the rendered chart")?;
                 render.extend(objects.iter().cloned());
                 self.read.locked().insert(key, objects);
             }
         }
         Ok(Ok(render))
     }
-}
-
-/// Helm's YAML reader forgives some things that the standard does not.
-async fn as_helm_reads(helm: &HelmProgram, document: String) -> Result<Value> {
-    let chart = chart::of_templates(helm, [("| fromYaml | toJson".to_owned(), document)])?;
-    let output = helm.command(["template"]).arg(chart).read(LIMIT).await?;
-    serde_json::from_str(output.lines().find(|line| line.starts_with('{')).unwrap_or_default())
-        .context("read what Helm rendered")
 }

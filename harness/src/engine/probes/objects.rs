@@ -3,24 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
-use crate::api::{PatchType, Request};
+use crate::api::{CRDS_PATH, PatchType, Request};
 use crate::cluster::audit::Feed;
+use crate::cluster::existing::Made;
 use crate::engine::steps::apply::apply;
 use crate::engine::steps::target::{Target, not_served};
 use crate::engine::steps::write::Writer;
-use crate::engine::{Session, barrier, calls, inventory, nodes};
-use crate::host::fingerprint;
+use crate::engine::{Session, barrier, calls, inventory, nodes, settle};
 use crate::host::wait::Wait;
-use crate::model::error::Result;
-use crate::model::essence;
-use crate::model::evidence::Trial;
-use crate::model::object::{Json, group_of};
-use crate::model::observation::{Answer, ApiCall, Exchange};
+use crate::host::{fingerprint, random_hex};
+use crate::model::caller::may_be_asked_about;
+use crate::model::error::{Error, Result};
+use crate::model::evidence::{ReadBack, Remedy, Trial};
+use crate::model::kinds::ApiKind;
+use crate::model::object::{Json, group_of, is_namespace_name};
+use crate::model::observation::{Answer, ApiCall, Exchange, Refusal};
 use crate::model::rendered::CRD;
 use crate::model::step::ApplyMode;
-use crate::model::version::K8s;
+use crate::model::version::{K8s, Minor};
+use crate::model::{Locked, addresses, essence};
 
 /// Labels the CRDs that stand in for a third party's.
 pub(super) const STAND_IN: &str = "kubecompat/stand-in";
@@ -40,38 +44,141 @@ impl Session<'_> {
         writer.settle(&target, &exchange.answer).await.map(|()| exchange)
     }
 
-    pub async fn trial(&self, object: &Value, server_side: bool, really: bool) -> Result<Trial> {
-        let mut applied = None;
-        if let Ok(target) = Target::as_written(self, object.clone()).await?
-            && server_side
-            && !object.name().is_empty()
-        {
-            let mut object = object.clone();
-            if !target.resource.namespaced {
-                object.remove("/metadata", "namespace");
+    pub async fn trial(&self, object: &Value, mode: ApplyMode, really: bool) -> Result<Trial> {
+        let applied = self.try_server_side(object).await?;
+        let created = self.write(object, mode, really).await?;
+        let mut trial = Trial { created, applied, served: BTreeSet::new(), remedy: None, mutators: Vec::new() };
+        match &trial.created.answer {
+            Answer::NotServed => trial.served = self.served_kinds().await?,
+            Answer::Refused(refusal) if refusal.reason != "AlreadyExists" => {
+                trial.remedy = self.remedy(object, refusal).await?
             }
-            let request = Request::patch(target.path(None), PatchType::Apply, &object).query("force", "true");
-            applied = Some(self.api().send(request.dry_run(true)).await?)
-                .filter(|response| !response.is_success())
-                .map(|response| response.refusal());
+            // Only a sample is applied with the user's real webhooks behind their Services.
+            Answer::Written(_) if mode == ApplyMode::Client => trial.mutators = self.mutators_of(object).await?,
+            _ => {}
         }
-        let created = self.write(object, ApplyMode::Create, really).await?;
-        let mut alternatives = Vec::new();
-        if matches!(created.answer, Answer::NotServed) {
-            let resources = self.api().all_resources().await?.into_iter();
-            alternatives.extend(
-                resources.filter(|resource| object["kind"] == resource.kind).map(|resource| resource.api_version),
-            );
-        }
-        Ok(Trial { created, applied, alternatives })
+        Ok(trial)
     }
 
-    pub async fn stored(&self, object: &Value) -> Result<Option<Value>> {
+    /// The refusal of a server-side dry run.
+    async fn try_server_side(&self, object: &Value) -> Result<Option<Refusal>> {
+        let Ok(target) = Target::as_written(self, object.clone()).await? else { return Ok(None) };
+        if object.name().is_empty() {
+            return Ok(None);
+        }
+        match self
+            .api()
+            .send(
+                Request::patch(target.path(None), PatchType::Apply, &target.body())
+                    .query("force", "true")
+                    .dry_run(true),
+            )
+            .await
+        {
+            Ok(response) => Ok((!response.is_success()).then(|| response.refusal())),
+            // 1.18 panics on such a request for an APIService. No Helm applies server-side before 1.21.
+            Err(_) if self.cluster().minor() < Minor(21) && self.api().is_ready().await => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Asks the server again without what it may have objected to, so that no wording has to be recognised.
+    async fn remedy(&self, object: &Value, refusal: &Refusal) -> Result<Option<Remedy>> {
+        let again = async |changed: &Value| match self.write(changed, ApplyMode::Create, false).await?.answer {
+            Answer::Refused(refusal) if refusal.reason != "AlreadyExists" => Ok(Some(refusal)),
+            _ => Ok(None),
+        };
+        let lacks_its_namespace = refusal.code == 404
+            && is_namespace_name(object.namespace())
+            && self.api().send(Request::get(format!("/api/v1/namespaces/{}", object.namespace()))).await?.code != 200;
+        if lacks_its_namespace {
+            return Ok(Some(Remedy::AnotherCluster));
+        }
+        if let Some(plain) = addresses::for_any_cluster(object, !self.cluster().is_ours())
+            && again(&plain).await?.is_none()
+        {
+            return Ok(Some(Remedy::AnotherCluster));
+        }
+        if object["kind"] == "Pod"
+            && refusal.code == 403
+            && !self.missing_for(object, object.namespace()).await?.is_empty()
+        {
+            return Ok(Some(Remedy::MissingObject));
+        }
+        // A value that cannot be decoded is not named, so any empty text may be the one.
+        let is_decoded = |refusal: &Refusal| refusal.causes.iter().any(|cause| !cause.field.is_empty());
+        let filled = without_empty_text(object);
+        let was_empty =
+            !is_decoded(refusal) && filled != *object && again(&filled).await?.as_ref().is_none_or(is_decoded);
+        Ok(was_empty.then_some(Remedy::FilledText))
+    }
+
+    async fn mutators_of(&self, object: &Value) -> Result<Vec<String>> {
+        let listed = self
+            .api()
+            .send(Request::get(format!("/apis/{}/v1/mutatingwebhookconfigurations", barrier::ADMISSION_GROUP)))
+            .await?;
+        let webhooks = listed.body.items("/items").iter().flat_map(|configuration| configuration.items("/webhooks"));
+        Ok(webhooks
+            .filter(|webhook| may_be_asked_about(webhook, object))
+            .map(|webhook| webhook.text("/name").to_owned())
+            .collect())
+    }
+
+    pub async fn read_back(&self, object: &Value) -> Result<ReadBack> {
         let name =
             json!({ "apiVersion": object["apiVersion"], "kind": object["kind"], "metadata": object["metadata"] });
-        let Ok(target) = Target::as_written(self, name).await? else { return Ok(None) };
-        let response = self.api().send(Request::get(target.path(None))).await?;
-        Ok((response.is_success() && !object.name().is_empty()).then_some(response.body))
+        match Target::as_written(self, name).await? {
+            Ok(target) if !object.name().is_empty() => {
+                target.read_back(self.api().send(Request::get(target.path(None))).await?)
+            }
+            _ => Ok(ReadBack::Absent),
+        }
+    }
+
+    /// None only where the server says that there is no such object.
+    pub async fn stored(&self, object: &Value) -> Result<Option<Value>> {
+        match self.read_back(object).await? {
+            ReadBack::Found(stored) => Ok(Some(stored)),
+            ReadBack::Absent => Ok(None),
+            ReadBack::Unreadable(refusal) => {
+                Err(Error::environment(format!("cannot read {}", object.label())).evidence(refusal.message))
+            }
+        }
+    }
+
+    /// All of the cluster's, but Helm's records.
+    pub async fn secrets(&self) -> Result<Vec<Value>> {
+        self.api().list("/api/v1/secrets?fieldSelector=type!%3Dhelm.sh/release.v1").await
+    }
+
+    /// Whether a cluster that the user named holds such an object, which this job did not create.
+    pub async fn is_the_users(&self, object: &Value) -> Result<bool> {
+        Ok(!self.cluster().is_ours()
+            && self.stored(object).await?.is_some_and(|stored| !Made::holds(&self.made.locked(), &stored)))
+    }
+
+    /// Returns once the server acts on these CRDs as they are stored now. Helm waits only for those of `crds/`.
+    pub async fn await_definitions(&self) -> Result<()> {
+        let Some(resource) = self.api().resource("apiextensions.k8s.io/v1", CRD).await? else { return Ok(()) };
+        let made: Vec<String> = self.made.locked().iter().map(|made| made.path.clone()).collect();
+        let definitions = if self.cluster().is_ours() {
+            self.api().list(CRDS_PATH).await?
+        } else {
+            try_join_all(made.iter().filter(|path| path.starts_with(CRDS_PATH)).map(|path| self.api().find(path)))
+                .await?
+                .into_iter()
+                .flatten()
+                .collect()
+        };
+        try_join_all(definitions.iter().map(|definition| settle::after_write(self.cluster(), &resource, definition)))
+            .await?;
+        // Discovery does not show a changed schema. The server learns of CRDs in order, so a later one vouches for it.
+        if self.cluster().is_ours() && definitions.iter().any(|definition| definition["metadata"]["generation"] != 1) {
+            self.stand_in_for_kinds(&[("kubecompat.invalid/v1".to_owned(), format!("Marker{}", random_hex(4)))].into())
+                .await?;
+        }
+        Ok(())
     }
 
     /// Whether an object would lie in the job's own namespace. One of a kind that is not served lies nowhere.
@@ -117,8 +224,7 @@ impl Session<'_> {
         }
     }
 
-    /// Each as its `apiVersion` and `kind`.
-    pub async fn served_kinds(&self) -> Result<BTreeSet<(String, String)>> {
+    pub async fn served_kinds(&self) -> Result<BTreeSet<ApiKind>> {
         Ok(self
             .api()
             .all_resources()
@@ -128,8 +234,8 @@ impl Session<'_> {
             .collect())
     }
 
-    /// Adds a CRD that takes anything for each of these kinds, given as `apiVersion` and `kind`.
-    pub async fn stand_in_for_kinds(&self, kinds: &BTreeSet<(String, String)>) -> Result<()> {
+    /// Adds a CRD that takes anything for each of these kinds.
+    pub async fn stand_in_for_kinds(&self, kinds: &BTreeSet<ApiKind>) -> Result<()> {
         let mut definitions: BTreeMap<(&str, &str), Vec<Value>> = BTreeMap::new();
         for (api_version, kind) in kinds {
             let versions = definitions.entry((group_of(api_version), kind)).or_default();
@@ -151,7 +257,7 @@ impl Session<'_> {
             });
             self.write(&definition, ApplyMode::Create, true).await
         });
-        futures_util::future::try_join_all(create).await.map(drop)
+        try_join_all(create).await.map(drop)
     }
 
     /// Real nodes are waited for, and get those of the objects' images that the local engine has.
@@ -188,5 +294,17 @@ impl Session<'_> {
         self.lease.spoil();
         self.cluster().upgrade(to, self.programs).await?;
         barrier::controllers(self.cluster(), &self.namespace).await
+    }
+}
+
+fn without_empty_text(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(_, value)| *value != "")
+            .map(|(key, value)| (key.clone(), without_empty_text(value)))
+            .collect(),
+        Value::Array(items) => items.iter().filter(|item| *item != "").map(without_empty_text).collect(),
+        other => other.clone(),
     }
 }

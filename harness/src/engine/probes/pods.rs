@@ -14,12 +14,13 @@ use crate::model::evidence::Podless;
 use crate::model::object::Json;
 use crate::model::outcome::Backend;
 use crate::model::rendered::pod_template;
+use crate::model::rollout::{self, Progress};
+use crate::model::version::Minor;
 
 /// Old Job controllers wait ten seconds after a failure that passes.
 const BACKOFF: Duration = Duration::from_secs(15);
 /// How long a refusal must last that may pass: a webhook's pods or an account's token may be just about to come.
 const PATIENCE: Duration = Duration::from_secs(5);
-const READINESS_LIMIT: Duration = Duration::from_mins(5);
 
 impl Session<'_> {
     /// The workloads among these objects whose pods the server refuses.
@@ -30,20 +31,35 @@ impl Session<'_> {
 
     async fn await_pods(&self, workload: &Value) -> Result<Option<Podless>> {
         let (wait, mut since_complaint) = (Wait::up_to(Duration::from_mins(2)), None);
-        while let Some(stored) = self.stored(workload).await?.filter(lacks_pods) {
-            // A CronJob's controller has yet to try.
-            let complaint =
-                if stored["kind"] == "CronJob" { Some(String::new()) } else { self.complaint(&stored).await? };
+        while let Some(stored) = self.stored(workload).await?.filter(|stored| !stored.is_terminating()) {
+            let progress = rollout::progress(&stored);
+            let complaint = match progress {
+                // Its pods outlive what they were admitted with, and the next one would be refused.
+                Progress::HasPods if rollout::rolls_out(&stored) => {
+                    if self.missing_for(&stored["spec"]["template"], stored.namespace()).await?.is_empty() {
+                        break;
+                    }
+                    Some(String::new())
+                }
+                Progress::HasPods => break,
+                Progress::Starting => self.complaint(&stored).await?,
+                // Its controller may never try, so the server is asked in its place.
+                Progress::Updating | Progress::Idle => Some(String::new()),
+            };
             if let Some(complaint) = complaint {
                 let [last_chance, patience] =
                     since_complaint.get_or_insert_with(|| [BACKOFF, PATIENCE].map(Wait::up_to));
                 let tried = self.try_pod(&stored).await?;
                 let message = if tried.is_success() { complaint } else { tried.message().to_owned() };
-                // What passed the dry run may be an old complaint, which the controller has yet to get over.
-                let is_final =
-                    is_lasting(&tried) || if tried.is_success() { last_chance.is_over() } else { patience.is_over() };
-                if is_final || message.is_empty() {
-                    return Ok((!message.is_empty()).then_some(Podless { workload: stored, message }));
+                // What passed the dry run may be an old complaint, which the controller has yet to get over. An update
+                // may make room in a quota by taking an old pod away first.
+                let is_final = (is_lasting(&tried) && progress != Progress::Updating)
+                    || if tried.is_success() { last_chance.is_over() } else { patience.is_over() };
+                if message.is_empty() {
+                    break;
+                }
+                if is_final {
+                    return self.explained(stored, message, &tried).await.map(Some);
                 }
             }
             wait.again_for(format!("the controller of {} to act", stored.label())).await?;
@@ -51,8 +67,43 @@ impl Session<'_> {
         Ok(None)
     }
 
+    async fn explained(&self, workload: Value, message: String, tried: &Response) -> Result<Podless> {
+        let missing = match pod_template(&workload).filter(|_| tried.code == 403) {
+            Some(pod) => self.missing_for(pod, workload.namespace()).await?,
+            None => Vec::new(),
+        };
+        Ok(Podless { workload, message, causes: tried.refusal().causes, missing })
+    }
+
+    /// What the server needs before it admits a pod, and does not have. Each is given as `Kind/name`.
+    pub(super) async fn missing_for(&self, pod: &Value, namespace: &str) -> Result<Vec<String>> {
+        let namespace = segment(if namespace.is_empty() { &self.namespace } else { namespace });
+        let classes = if self.cluster().minor() < Minor(20) { "v1beta1" } else { "v1" };
+        let account =
+            if pod.text("/spec/serviceAccountName").is_empty() { "serviceAccount" } else { "serviceAccountName" };
+        let mut missing = Vec::new();
+        for (kind, key, collection) in [
+            ("ServiceAccount", account, format!("/api/v1/namespaces/{namespace}/serviceaccounts")),
+            ("PriorityClass", "priorityClassName", "/apis/scheduling.k8s.io/v1/priorityclasses".to_owned()),
+            ("RuntimeClass", "runtimeClassName", format!("/apis/node.k8s.io/{classes}/runtimeclasses")),
+        ] {
+            let name = pod["spec"][key].text("");
+            if !name.is_empty()
+                && self.api().send(Request::get(format!("{collection}/{}", segment(name)))).await?.code == 404
+            {
+                missing.push(format!("{kind}/{name}"));
+            }
+        }
+        Ok(missing)
+    }
+
+    /// Whether the server would admit the pods of this workload.
+    pub async fn admits_pods_of(&self, workload: &Value) -> Result<bool> {
+        Ok(self.try_pod(workload).await?.is_success())
+    }
+
     /// What a workload's controller says, where it has failed to make a pod.
-    async fn complaint(&self, stored: &Value) -> Result<Option<String>> {
+    pub(in crate::engine) async fn complaint(&self, stored: &Value) -> Result<Option<String>> {
         let conditions = stored.items("/status/conditions").iter();
         let mut said: Vec<Value> = conditions
             .filter(|condition| ["FailedCreate", "ReplicaSetCreateError"].contains(&condition.text("/reason")))
@@ -105,7 +156,8 @@ impl Session<'_> {
             let jobs = self.api().list(&format!("/apis/batch/v1{scope}/jobs")).await?;
             for job in jobs
                 .into_iter()
-                .filter(|job| job["metadata"]["annotations"].get("helm.sh/hook").is_some() && lacks_pods(job))
+                .filter(|job| job["metadata"]["annotations"].get("helm.sh/hook").is_some() && !job.is_terminating())
+                .filter(|job| rollout::progress(job) == Progress::Starting)
             {
                 let tried = self.try_pod(&job).await?;
                 if tried.is_success() || self.complaint(&job).await?.is_none() {
@@ -116,7 +168,7 @@ impl Session<'_> {
                 if is_lasting(&tried)
                     || refused_since.get_or_insert_with(|| (uid.to_owned(), Wait::up_to(PATIENCE))).1.is_over()
                 {
-                    return Ok(Podless { message: tried.message().to_owned(), workload: job });
+                    return self.explained(job, tried.message().to_owned(), &tried).await;
                 }
             }
             self.place_pending_pods().await?;
@@ -141,37 +193,52 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// On real nodes: the workloads that get no ready pod, each with what their containers are waiting for.
-    pub async fn unready<'o>(&self, objects: impl IntoIterator<Item = &'o Value>) -> Result<Vec<Podless>> {
-        let (wait, mut unready) = (Wait::up_to(READINESS_LIMIT), Vec::new());
-        for workload in objects
-            .into_iter()
-            .filter(|object| ["Deployment", "StatefulSet", "DaemonSet"].contains(&object.text("/kind")))
-        {
-            while let Some(stored) = self.stored(workload).await? {
-                let labels = &stored["spec"]["selector"]["matchLabels"];
-                let mut pods =
-                    self.api().list(&format!("/api/v1/namespaces/{}/pods", segment(stored.namespace()))).await?;
-                pods.retain(|pod| labels.entries("").all(|(key, value)| pod["metadata"]["labels"][key] == *value));
+    /// On real nodes: the workloads that get no ready pod of their present template, each with what its containers
+    /// are waiting for.
+    pub async fn unready<'o>(
+        &self,
+        objects: impl IntoIterator<Item = &'o Value>,
+        limit: Duration,
+    ) -> Result<Vec<Podless>> {
+        let (wait, mut unready) = (Wait::up_to(limit), Vec::new());
+        for workload in objects.into_iter().filter(|object| rollout::rolls_out(object)) {
+            while let Some(stored) =
+                self.stored(workload).await?.filter(|stored| rollout::progress(stored) != Progress::Idle)
+            {
+                let namespace = segment(stored.namespace());
+                let sets = self.api().list(&format!("/apis/apps/v1/namespaces/{namespace}/replicasets")).await?;
+                let all = self.api().list(&format!("/api/v1/namespaces/{namespace}/pods")).await?;
+                let own = rollout::pods_of(&stored, &sets, &all);
+                let counts = |is_current: bool| is_current || !rollout::is_automatic(&stored);
+                let pods: Vec<&Value> =
+                    own.iter().filter(|(_, is_current)| counts(*is_current)).map(|(pod, _)| *pod).collect();
                 let is_unplaced = |pod: &Value| {
                     pod.items("/status/conditions").iter().any(|condition| condition["reason"] == "Unschedulable")
                 };
-                if pods.iter().any(|pod| pod.has_condition("Ready")) || pods.iter().all(is_unplaced) {
+                // An old pod that fits no node here holds up a StatefulSet's update.
+                let fits_no_node = if pods.is_empty() {
+                    own.iter().any(|(pod, _)| is_unplaced(pod))
+                } else {
+                    pods.iter().copied().all(is_unplaced)
+                };
+                if pods.iter().any(|pod| pod.has_condition("Ready")) || fits_no_node {
                     break;
                 }
                 let containers = pods.iter().flat_map(|pod| {
                     [pod.items("/status/initContainerStatuses"), pod.items("/status/containerStatuses")].concat()
                 });
-                let hopeless = containers.filter(is_hopeless).map(|container| {
+                let mut hopeless = containers.filter(is_hopeless).map(|container| {
                     let waiting = &container["state"]["waiting"];
                     format!("{}: {}: {}", container.text("/name"), waiting.text("/reason"), waiting.text("/message"))
                 });
-                let cause = hopeless
-                    .into_iter()
-                    .next()
-                    .or_else(|| wait.is_over().then(|| "no pod became ready in five minutes".to_owned()));
-                if let Some(message) = cause {
-                    unready.push(Podless { workload: stored, message });
+                let late = || format!("no pod became ready in {}", humantime::format_duration(limit));
+                if let Some(message) = hopeless.next().or_else(|| wait.is_over().then(late)) {
+                    unready.push(Podless {
+                        workload: stored.clone(),
+                        message,
+                        causes: Vec::new(),
+                        missing: Vec::new(),
+                    });
                     break;
                 }
                 wait.again().await;
@@ -191,18 +258,4 @@ fn is_hopeless(container: &Value) -> bool {
 
 fn is_lasting(tried: &Response) -> bool {
     (400..500).contains(&tried.code)
-}
-
-/// Whether a stored workload wants pods, and has none yet.
-fn lacks_pods(stored: &Value) -> bool {
-    let (spec, status) = (&stored["spec"], &stored["status"]);
-    let has_some = ["replicas", "currentNumberScheduled", "active", "succeeded", "failed"]
-        .iter()
-        .any(|key| status[key].as_u64() > Some(0));
-    let wants_none = spec["replicas"] == 0
-        || spec["parallelism"] == 0
-        || spec["suspend"] == true
-        || spec["paused"] == true
-        || (status["desiredNumberScheduled"] == 0 && status["observedGeneration"].is_number());
-    !has_some && !wants_none && !stored.is_terminating()
 }

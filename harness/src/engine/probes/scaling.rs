@@ -16,15 +16,24 @@ use crate::model::object::{Json, group_of};
 use crate::model::version::Minor;
 use crate::services::metrics::APIS;
 
-/// After this the controller's last words are taken for its answer.
-const LIMIT: Duration = Duration::from_secs(8);
+/// How long the controller may go on lacking a metric before that is taken for its answer.
+const PATIENCE: Duration = Duration::from_secs(8);
+const LIMIT: Duration = Duration::from_mins(2);
 /// Several of the controller's rounds.
 const STEADY: Duration = Duration::from_millis(700);
 
 impl Session<'_> {
-    /// Our metrics APIs are there only for this, and only those that the chart does not bring itself.
-    pub async fn scaling_troubles(&self, checkpoint: &Checkpoint, hpas: &[&Value]) -> Result<Vec<ScalingTrouble>> {
-        let Some(metrics) = checkpoint.metrics.as_ref().filter(|_| !hpas.is_empty()) else { return Ok(Vec::new()) };
+    /// None where the cluster cannot be given metrics. Ours are there only for this, and only those APIs that the chart
+    /// does not bring itself.
+    pub async fn scaling_troubles(
+        &self,
+        checkpoint: &Checkpoint,
+        hpas: &[&Value],
+    ) -> Result<Option<Vec<ScalingTrouble>>> {
+        if hpas.is_empty() {
+            return Ok(Some(Vec::new()));
+        }
+        let Some(metrics) = &checkpoint.metrics else { return Ok(None) };
         if hpas.iter().any(|hpa| group_of(hpa.text("/spec/scaleTargetRef/apiVersion")).contains('.')) {
             self.teach_controllers().await?;
         }
@@ -45,13 +54,13 @@ impl Session<'_> {
         metrics.register(self.api(), &apis).await?;
         let troubles = try_join_all(hpas.iter().map(|hpa| self.verdict_on(hpa))).await?;
         metrics.unregister(self.api(), &apis).await?;
-        Ok(troubles.into_iter().flatten().collect())
+        Ok(Some(troubles.into_iter().flatten().collect()))
     }
 
     async fn verdict_on(&self, hpa: &Value) -> Result<Option<ScalingTrouble>> {
         let api_version = if self.cluster().minor() >= Minor(23) { "autoscaling/v2" } else { "autoscaling/v2beta2" };
         let name = json!({ "apiVersion": api_version, "kind": hpa["kind"], "metadata": hpa["metadata"] });
-        let (wait, mut steady) = (Wait::up_to(LIMIT), None);
+        let (wait, mut steady, mut patience) = (Wait::up_to(LIMIT), None, None);
         while let Some(stored) = self.stored(&name).await? {
             let conditions = stored.items("/status/conditions");
             let is_failure = |condition: &&Value| {
@@ -76,7 +85,11 @@ impl Session<'_> {
                 || said.text("/reason").ends_with("Selector")
                 || is_about_the_chart(said.text("/message"));
             steady.take_if(|_| !is_telling);
-            if (is_telling && steady.get_or_insert_with(|| Wait::up_to(STEADY)).is_over()) || !wait.again().await {
+            // Silence is no answer, so patience is counted from the controller's first words.
+            let has_spoken = is_active || !said.is_null();
+            if (is_telling && steady.get_or_insert_with(|| Wait::up_to(STEADY)).is_over())
+                || (has_spoken && patience.get_or_insert_with(|| Wait::up_to(PATIENCE)).is_over())
+            {
                 let reason = if is_telling { said.text("/reason") } else { "" };
                 return Ok(Some(ScalingTrouble {
                     hpa: hpa.clone(),
@@ -84,6 +97,7 @@ impl Session<'_> {
                     message: said.text("/message").to_owned(),
                 }));
             }
+            wait.again_for(format!("the HPA controller to act on {}", hpa.label())).await?;
         }
         Ok(None)
     }

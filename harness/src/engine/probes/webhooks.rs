@@ -7,11 +7,13 @@ use serde_json::{Value, json};
 use crate::api::{Request, segment};
 use crate::engine::{Session, StandIns, barrier};
 use crate::host::wait::Wait;
-use crate::model::caller::{Caller, leads_to};
+use crate::model::caller::{Caller, is_ever_called, leads_to, may_be_asked_about};
 use crate::model::error::Result;
-use crate::model::evidence::{Deadlock, UNREADABLE_AUTHORITY, Unreachable};
+use crate::model::evidence::{Blocked, UNREADABLE_AUTHORITY, Unreachable};
 use crate::model::object::Json;
+use crate::model::observation::{Answer, Refusal};
 use crate::model::rendered::pod_template;
+use crate::model::step::ApplyMode;
 use crate::services::stand_in::Presence;
 
 const MARKERS: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
@@ -21,7 +23,7 @@ impl Session<'_> {
     /// match the chart's own rules. `patience` is for real pods, whose endpoints take a moment.
     pub async fn unreachable(&self, objects: &[&Value], patience: Duration) -> Result<Vec<Unreachable>> {
         let (mut found, mut calls) = (Vec::new(), Vec::<(String, Unreachable, Value)>::new());
-        for object in objects.iter().filter(|object| !Caller::all_in(object).is_empty()) {
+        for object in objects.iter().filter(|object| !Caller::all_in(object).is_empty() && is_ever_called(object)) {
             let Some(stored) = self.stored(object).await? else { continue };
             for caller in Caller::all_in(&stored) {
                 let Some((_, service)) = caller.service() else { continue };
@@ -99,8 +101,8 @@ impl Session<'_> {
     }
 
     /// Asks for a pod of each workload behind a fail-closed webhook, while its Service has none.
-    pub async fn deadlocks(&self, stand_ins: &StandIns, objects: &[&Value]) -> Result<Vec<Deadlock>> {
-        let mut found: Vec<Deadlock> = Vec::new();
+    pub async fn deadlocks(&self, stand_ins: &StandIns, objects: &[&Value]) -> Result<Vec<Blocked>> {
+        let mut found: Vec<Blocked> = Vec::new();
         for (object, caller) in
             objects.iter().flat_map(|object| Caller::all_in(object).into_iter().map(move |caller| (object, caller)))
         {
@@ -123,7 +125,34 @@ impl Session<'_> {
                 stand_ins.set(Presence::WithPods);
                 let message = tried?.message().to_owned();
                 if message.contains(&format!("failed calling webhook {}", webhook["name"])) {
-                    found.push(Deadlock { caller: (*object).clone(), workload: stored, message });
+                    found.push(Blocked { caller: (*object).clone(), object: stored, message });
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// Sends what Helm creates after each webhook again, while the webhook's Service has no pods. That is its state on a
+    /// real cluster, where a pod takes longer to start than Helm to go on. `in_order` is as Helm creates them.
+    pub async fn blocked_at_install(&self, stand_ins: &StandIns, in_order: &[Value]) -> Result<Vec<Blocked>> {
+        let mut found = Vec::new();
+        for (at, configuration) in in_order.iter().enumerate() {
+            'webhooks: for caller in Caller::all_in(configuration) {
+                let (Some(webhook), Some((namespace, name))) = (caller.webhook, caller.service()) else { continue };
+                let is_the_charts = in_order.iter().any(|other| other["kind"] == "Service" && other.name() == name);
+                if webhook["failurePolicy"] == "Ignore" || !is_the_charts {
+                    continue;
+                }
+                for object in in_order[at + 1..].iter().filter(|object| may_be_asked_about(webhook, object)) {
+                    stand_ins.set(Presence::Without((namespace.to_owned(), name.to_owned())));
+                    let tried = self.write(object, ApplyMode::Create, false).await;
+                    stand_ins.set(Presence::WithPods);
+                    if let Answer::Refused(Refusal { message, .. }) = tried?.answer
+                        && message.contains(&format!("failed calling webhook {}", webhook["name"]))
+                    {
+                        found.push(Blocked { caller: configuration.clone(), object: object.clone(), message });
+                        break 'webhooks;
+                    }
                 }
             }
         }

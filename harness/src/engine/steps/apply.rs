@@ -16,10 +16,7 @@ pub async fn perform(session: &Session<'_>, write: &Write, mode: ApplyMode) -> R
 }
 
 pub async fn apply(writer: &Writer<'_>, target: &Target, mode: ApplyMode) -> Result<Exchange> {
-    let mut object = target.object.clone();
-    if !target.resource.namespaced {
-        object.remove("/metadata", "namespace");
-    }
+    let object = target.body();
     let path = target.path(None);
     // Only a create makes a name from `generateName`.
     let mode = if object.name().is_empty() { ApplyMode::Create } else { mode };

@@ -13,7 +13,7 @@ use crate::model::error::Result;
 use crate::model::object::Json;
 use crate::model::observation::{Miss, Observation, Search};
 use crate::model::step::Assert;
-use crate::model::subset;
+use crate::model::{Locked, subset};
 
 const MAX_EVENTS: usize = 12;
 
@@ -57,8 +57,13 @@ async fn look(session: &Session<'_>, assert: &Assert, written: &Value) -> Result
         Err(reference) => (reference, None, None),
     };
     let served = candidates.is_some();
-    let (matching, others): (Vec<Value>, Vec<Value>) =
-        candidates.into_iter().flatten().partition(|object| subset::matches(&pattern, object, assert.exact));
+    // A manifest that was applied or deleted stands for its object, which is not gone just because it has changed.
+    let means_the_object = assert.count == Some(0) && session.named.locked().contains(written);
+    let is_stuck = |object: &Value| means_the_object && object.name() == pattern.name() && object.is_terminating();
+    let (matching, others): (Vec<Value>, Vec<Value>) = candidates
+        .into_iter()
+        .flatten()
+        .partition(|object| is_stuck(object) || subset::matches(&pattern, object, assert.exact));
     let holds = unreadable.is_none() && assert.count.map_or(!matching.is_empty(), |count| matching.len() == count);
     let nearness = |object: &Value| (object.name() == pattern.name(), likeness(&pattern, object));
     let miss = (!holds).then(|| Miss {

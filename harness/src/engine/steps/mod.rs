@@ -6,6 +6,7 @@ mod delete;
 mod get;
 pub mod helm;
 mod metrics;
+mod misspelling;
 mod patch;
 mod run;
 pub mod same_as;
@@ -20,6 +21,14 @@ use crate::model::observation::Observation;
 use crate::model::step::{Action, Step};
 
 pub async fn perform(session: &Session<'_>, step: &Step) -> Result<Observation> {
+    let mut observation = act(session, step).await?;
+    if observation.obstacle.is_none() {
+        observation.obstacle = misspelling::find(session, step, &observation).await?;
+    }
+    Ok(observation)
+}
+
+async fn act(session: &Session<'_>, step: &Step) -> Result<Observation> {
     match &step.action {
         Action::Apply(write, mode) => in_time(step, apply::perform(session, write, *mode)).await,
         Action::Patch(write, patch) => in_time(step, patch::perform(session, write, patch)).await,

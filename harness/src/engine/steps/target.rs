@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::api::{Resource, Response};
 use crate::engine::session::Session;
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
+use crate::model::evidence::ReadBack;
 use crate::model::object::{Json, ObjectRef};
 use crate::model::observation::{Answer, Exchange};
 
@@ -35,12 +36,33 @@ impl Target {
         Ok(Ok(Self { object, resource, namespace, reference }))
     }
 
+    /// The object as kubectl sends it, with its namespace filled in. Webhooks read the namespace from there.
+    pub fn body(&self) -> Value {
+        let mut object = self.object.clone();
+        if self.resource.namespaced {
+            object.set(&["metadata", "namespace"], self.namespace.as_str());
+        } else {
+            object.remove("/metadata", "namespace");
+        }
+        object
+    }
+
     pub fn collection(&self) -> String {
         self.resource.collection(&self.namespace)
     }
 
     pub fn path(&self, subresource: Option<&str>) -> String {
         self.resource.subresource_path(&self.namespace, self.object.name(), subresource)
+    }
+
+    /// Only a 404 means that an object is absent. A server that is well answers 5xx where a conversion webhook fails.
+    pub fn read_back(&self, response: Response) -> Result<ReadBack> {
+        match response.code {
+            200..300 => Ok(ReadBack::Found(response.body)),
+            404 => Ok(ReadBack::Absent),
+            500.. => Ok(ReadBack::Unreadable(response.refusal())),
+            _ => Err(Error::environment(format!("cannot read {}", self.reference)).evidence(response.message())),
+        }
     }
 
     /// The exchange that a response makes. `accepted` reads the body of a successful one.

@@ -88,10 +88,25 @@ pub fn absent(step: &Written) -> Result<Action> {
 }
 
 fn search(step: &Written, count: Option<usize>) -> Result<Action> {
+    let patterns = objects(step, Naming::Optional)?;
+    if let Some(expression) = patterns.iter().find_map(expression_in) {
+        let help = "a pattern holds plain fields and values; test anything else in a `run` step";
+        return Err(step
+            .value
+            .error(format!("`{expression}` is one of Chainsaw's expressions, which would match nothing here"))
+            .help(help));
+    }
     Ok(Action::Assert(Assert {
-        patterns: objects(step, Naming::Optional)?,
+        patterns,
         exact: step.options.flag("exact")?,
         count,
         hold: step.options.or_default("for", Node::duration)?,
     }))
+}
+
+fn expression_in(value: &Value) -> Option<&str> {
+    let in_key = |key: &str| (key.starts_with('(') && key.contains(')')) || key.starts_with("~.");
+    let own = value.entries("").map(|(key, _)| key.as_str()).find(|key| in_key(key));
+    own.or(value.as_str().filter(|text| text.starts_with("($") && text.ends_with(')')))
+        .or_else(|| value.entries("").map(|(_, part)| part).chain(value.items("")).find_map(expression_in))
 }

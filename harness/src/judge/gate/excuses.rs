@@ -1,10 +1,12 @@
-//! Tells a refusal that the values or this one cluster caused from one that the template did.
+//! Tells a refusal that the values caused from one that the template did. It goes by the object, by the structure of
+//! the refusal and by further dry runs, since servers reword their messages.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
 use super::Excuse;
+use crate::model::evidence::Remedy;
 use crate::model::object::{Json, is_blank};
 use crate::model::observation::{Cause, Refusal};
 use crate::model::rendered::Rendered;
@@ -12,45 +14,30 @@ use crate::model::rendered::Rendered;
 /// A chart's templates, by their paths.
 pub type Sources = BTreeMap<String, String>;
 
-/// Address families, ranges and namespaces are the cluster's to have.
-pub fn blames_the_cluster(message: &str) -> bool {
-    let signs = [
-        "not configured on this cluster",
-        "cluster is not configured",
-        "not configured for dual-stack",
-        "IP is not in the valid range",
-        "does not match the current range",
-        "already allocated",
-    ];
-    signs.iter().any(|sign| message.contains(sign))
-        || (message.starts_with("namespaces \"") && message.ends_with("not found"))
-}
+const REQUIRED: &str = "FieldValueRequired";
 
-/// What pods need, and whoever gives the values is to supply.
-pub fn names_something_missing(message: &str) -> bool {
-    ["error looking up service account", "no PriorityClass with name", "RuntimeClass \""]
-        .iter()
-        .any(|sign| message.contains(sign))
-}
-
-pub fn for_refusal(rendered: &Rendered, refusal: &Refusal, sources: &Sources) -> Excuse {
-    let mut causes = refusal.causes.iter().filter(|cause| !cause.field.is_empty()).peekable();
-    if names_something_missing(&refusal.message) {
-        return Excuse::FurtherValues;
-    }
-    if causes.peek().is_none() {
-        // A value that cannot be decoded is not named, so any empty text may be the one.
-        let may_be_empty = ["quantities must match", "\"\"", "empty", "cannot unmarshal string"]
-            .iter()
-            .any(|sign| refusal.message.contains(sign));
-        return if may_be_empty && holds_empty_text(&rendered.object) { Excuse::Switch } else { Excuse::None };
-    }
+pub fn for_refusal(rendered: &Rendered, refusal: &Refusal, remedy: Option<Remedy>, sources: &Sources) -> Excuse {
     // One empty value often drags further causes along, such as a mount of the volume that was refused.
-    if causes.any(|cause| is_left_empty(rendered, cause, sources)) { Excuse::FurtherValues } else { Excuse::None }
+    let mut causes = refusal.causes.iter().filter(|cause| !cause.field.is_empty());
+    match remedy {
+        Some(Remedy::MissingObject) => Excuse::FurtherValues,
+        Some(Remedy::FilledText) => Excuse::Switch,
+        _ if causes.any(|cause| is_left_empty(rendered, cause, sources)) => Excuse::FurtherValues,
+        _ => Excuse::None,
+    }
 }
 
-fn holds_empty_text(value: &Value) -> bool {
-    *value == "" || value.entries("").map(|(_, value)| value).chain(value.items("")).any(holds_empty_text)
+/// For the refusal of a pod, whose fields lie below its workload's template.
+pub fn is_left_empty_in(template: &Value, cause: &Cause) -> bool {
+    cause.reason == REQUIRED || keys(cause).try_fold(template, below).is_some_and(|value| *value == "")
+}
+
+fn keys(cause: &Cause) -> impl Iterator<Item = &str> {
+    cause.field.split(['.', '[']).map(|key| key.trim_end_matches(']')).filter(|key| !key.is_empty())
+}
+
+fn below<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
+    value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?))
 }
 
 fn is_empty(value: &Value) -> bool {
@@ -61,8 +48,8 @@ fn is_empty(value: &Value) -> bool {
 
 fn is_left_empty(rendered: &Rendered, cause: &Cause, sources: &Sources) -> bool {
     let mut value = &rendered.object;
-    for key in cause.field.split(['.', '[']).map(|key| key.trim_end_matches(']')).filter(|key| !key.is_empty()) {
-        match value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?)) {
+    for key in keys(cause) {
+        match below(value, key) {
             Some(below) => value = below,
             // A field that is not there at all was left out for want of a value only if the template can write it.
             None => return is_empty(value) || has_empty_field(value) || can_write(rendered, key, sources),
@@ -72,10 +59,20 @@ fn is_left_empty(rendered: &Rendered, cause: &Cause, sources: &Sources) -> bool 
     let has_loose_end = value.as_str().is_some_and(|text| {
         text.starts_with(['-', '.', ':']) || text.ends_with(['-', '.', ':', '/']) || text.contains("<no value>")
     });
-    let asks_for_more = ["must be specified", "must specify", "at least one", "Required value"]
-        .iter()
-        .any(|sign| cause.message.contains(sign));
-    is_empty(value) || has_loose_end || has_empty_field(value) || (asks_for_more && !value.is_string())
+    let asks_for_more =
+        (cause.reason == REQUIRED && !value.is_string()) || lacks_all_that_is_named(rendered, value, cause, sources);
+    is_empty(value) || has_loose_end || has_empty_field(value) || asks_for_more
+}
+
+/// For a complaint about a whole map, such as that one of two fields must be there. It holds where the template can
+/// write a field that the complaint names, and the map has none of those.
+fn lacks_all_that_is_named(rendered: &Rendered, map: &Value, cause: &Cause, sources: &Sources) -> bool {
+    let is_of_fields = map.is_object() && !keys(cause).any(|key| ["labels", "annotations", "selector"].contains(&key));
+    // The complaint follows a dump of the value.
+    let complaint = cause.message.rsplit(": ").next().unwrap_or_default();
+    let mut words = complaint.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 3);
+    let is_written = |word: &str| sources.get(&rendered.file).is_none_or(|text| text.contains(&format!("{word}:")));
+    is_of_fields && words.clone().all(|word| map.get(word).is_none()) && words.any(is_written)
 }
 
 fn has_empty_field(value: &Value) -> bool {
@@ -103,9 +100,9 @@ mod tests {
     fn an_empty_value_is_excused_and_a_field_that_the_template_lacks_is_not() {
         let sources = Sources::from([("templates/a.yaml".to_owned(), "host: {{ .Values.host }}".to_owned())]);
         let excuse = |object: Value, field: &str| {
-            let causes = vec![Cause { field: field.to_owned(), message: "Required value".to_owned() }];
+            let causes = vec![Cause { field: field.to_owned(), reason: REQUIRED.to_owned(), message: String::new() }];
             let refusal = Refusal { code: 422, reason: String::new(), message: String::new(), causes };
-            for_refusal(&Rendered::new(object, "templates/a.yaml".to_owned()), &refusal, &sources)
+            for_refusal(&Rendered::new(object, "templates/a.yaml".to_owned()), &refusal, None, &sources)
         };
         assert_eq!(excuse(json!({ "rules": [{ "host": "" }] }), "rules[0].host"), Excuse::FurtherValues);
         assert_eq!(excuse(json!({ "rules": [{ "path": "/" }] }), "rules[0].host"), Excuse::FurtherValues);

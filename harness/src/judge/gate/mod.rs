@@ -1,8 +1,10 @@
 //! The gate's rules: each file turns one kind of evidence into faults.
 
 pub mod admission;
+pub mod dumps;
 mod excuses;
 mod fields;
+mod fixes;
 pub mod pods;
 pub mod releases;
 pub mod rendering;
@@ -12,7 +14,10 @@ pub mod webhooks;
 
 pub use excuses::Sources;
 
-use crate::model::finding::Finding;
+use serde_json::Value;
+
+use crate::model::finding::{FieldCause, Finding};
+use crate::model::object::Json;
 use crate::model::rule::{Rule, Severity};
 
 /// Who chose a variant's values.
@@ -42,11 +47,12 @@ pub struct Fault {
     pub finding: Finding,
     pub excuse: Excuse,
     pub unknown_group: Option<String>,
+    pub causes: Vec<FieldCause>,
 }
 
 impl Fault {
     pub fn new(rule: Rule, message: impl Into<String>) -> Self {
-        Self { finding: Finding::new(rule, message), excuse: Excuse::None, unknown_group: None }
+        Self { finding: Finding::new(rule, message), excuse: Excuse::None, unknown_group: None, causes: Vec::new() }
     }
 
     pub fn not_checked(message: impl Into<String>) -> Self {
@@ -56,6 +62,18 @@ impl Fault {
     pub fn about(mut self, object: String) -> Self {
         self.finding.object = Some(object);
         self
+    }
+
+    /// As `about`, with the object's namespace, which is empty for the release's.
+    pub fn on(mut self, object: &Value) -> Self {
+        self.finding.namespace = Some(object.namespace().to_owned());
+        self.about(object.label())
+    }
+
+    /// Where the fault names no namespace, any namesake is meant.
+    pub fn is_on(&self, object: &Value) -> bool {
+        self.finding.object == Some(object.label())
+            && self.finding.namespace.as_ref().is_none_or(|own| own == object.namespace())
     }
 
     pub fn field(mut self, field: impl ToString) -> Self {
@@ -80,6 +98,12 @@ impl Fault {
         self
     }
 
+    /// The same trouble, which a fresh install does not have.
+    pub fn after(mut self, command: &str) -> Self {
+        self.finding.message = format!("after {command}, {}", self.finding.message);
+        self
+    }
+
     fn excused(self, excuse: Excuse, applies: bool) -> Self {
         if applies { Self { excuse, ..self } } else { self }
     }
@@ -95,10 +119,5 @@ impl Fault {
             _ => true,
         };
         self.finding.severity.min(if is_excused { Severity::Warning } else { Severity::Error })
-    }
-
-    /// Whether the server does not take the object at all.
-    pub fn is_refusal(&self) -> bool {
-        [Rule::ApiNotServed, Rule::Rejected].contains(&self.rule())
     }
 }

@@ -3,20 +3,13 @@
 use super::{Excuse, Fault, excuses};
 use crate::judge::calls;
 use crate::model::evidence::Podless;
-use crate::model::object::Json;
 use crate::model::observation::{ApiCall, ProgramReport, Trouble};
-use crate::model::rendered::Render;
-use crate::model::rule::Rule;
+use crate::model::rendered::{Render, find, pod_template};
+use crate::model::rule::{Rule, Severity};
 
-pub fn podless(Podless { workload, message }: &Podless, render: &Render) -> Fault {
-    let is_missing = excuses::names_something_missing(message);
-    let is_named =
-        |name: &str| message.contains(&format!("\"{name}\"")) || message.contains(&format!("name {name} was"));
-    let comes_later = render.iter().find(|other| {
-        is_missing
-            && ["ServiceAccount", "PriorityClass", "RuntimeClass"].contains(&other.kind())
-            && is_named(other.object.name())
-    });
+pub fn podless(Podless { workload, message, causes, missing }: &Podless, render: &Render) -> Fault {
+    let is_missing = !missing.is_empty();
+    let comes_later = missing.iter().find_map(|label| find(render, label));
     let fix = match comes_later {
         Some(needed) => format!(
             "{} is not there yet when the pod is made: make it a hook of the same events, with a lower weight",
@@ -25,9 +18,10 @@ pub fn podless(Podless { workload, message }: &Podless, render: &Render) -> Faul
         None if is_missing => "create what the pod names, or correct the name".to_owned(),
         None => "change the pod template as the server asks".to_owned(),
     };
-    let is_empty = message.contains("Required value") || message.contains("Invalid value: \"\"");
+    let is_empty =
+        pod_template(workload).is_some_and(|pod| causes.iter().any(|cause| excuses::is_left_empty_in(pod, cause)));
     Fault::new(Rule::NoPods, format!("its controller cannot make pods: {message}"))
-        .about(workload.label())
+        .on(workload)
         .fix(fix)
         .excused(Excuse::FurtherValues, (is_missing && comes_later.is_none()) || is_empty)
 }
@@ -37,9 +31,9 @@ pub fn lacks_an_image(unready: &Podless) -> bool {
     ["ImagePullBackOff", "ErrImageNeverPull"].iter().any(|reason| unready.message.contains(reason))
 }
 
-pub fn unready(Podless { workload, message }: &Podless) -> Fault {
+pub fn unready(Podless { workload, message, .. }: &Podless) -> Fault {
     Fault::new(Rule::PodsNotReady, message)
-        .about(workload.label())
+        .on(workload)
         .fix("rerun with --keep, and read the pods' logs and events")
         .excused(Excuse::FurtherValues, true)
 }
@@ -65,4 +59,15 @@ pub fn program(report: &ProgramReport) -> Vec<Fault> {
             .fix("run the program by itself, with its workload's arguments")
     });
     report.calls.iter().map(|troubled| call(&report.name, troubled)).chain(crash).collect()
+}
+
+/// What explains a program that never listened: its failure, or a call that it could not make. Empty if nothing does.
+pub fn never_up(report: &ProgramReport, cause: &str) -> Vec<Fault> {
+    let mut faults = program(report);
+    let failed_call = |fault: &&mut Fault| [Rule::CallForbidden, Rule::CallNotServed].contains(&fault.rule());
+    for Fault { finding, excuse, .. } in faults.iter_mut().filter(failed_call).filter(|_| report.end.is_none()) {
+        (finding.severity, *excuse) = (Severity::Error, Excuse::FurtherValues);
+        finding.fix.get_or_insert_default().insert_str(0, &format!("{cause}, which this explains; "));
+    }
+    if faults.iter().any(|fault| fault.finding.severity == Severity::Error) { faults } else { Vec::new() }
 }

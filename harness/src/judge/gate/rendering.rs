@@ -2,14 +2,17 @@
 
 use super::{Excuse, Fault, Origin};
 use crate::model::finding::Finding;
+use crate::model::list;
 use crate::model::rendered::{RenderCause, RenderFailure, Rendered};
-use crate::model::rule::Rule;
+use crate::model::rule::{Rule, Severity};
 
 pub fn failed(failure: &RenderFailure, origin: Origin) -> Fault {
     let fault = match (failure.cause, origin) {
         (RenderCause::BrokenYaml, _) => Fault::new(Rule::RenderFailed, &failure.message)
             .fix("look at the template's indentation and quotes in the output of `helm template --debug`")
             .excused(Excuse::Switch, true),
+        (RenderCause::Mistake, _) => Fault::new(Rule::RenderFailed, &failure.message)
+            .fix("correct the name that Helm quotes; no value can supply it"),
         (_, Origin::Switch | Origin::Mixture) => {
             Fault::not_checked(format!("the switch does not render without further values: {}", failure.message))
                 .fix("give them in a `ci/` file or a named variant")
@@ -24,14 +27,32 @@ pub fn failed(failure: &RenderFailure, origin: Origin) -> Fault {
     Fault { finding: Finding { file: failure.file.clone(), line: failure.line, ..fault.finding }, ..fault }
 }
 
-pub fn duplicate_keys(rendered: &Rendered) -> impl Iterator<Item = Fault> {
-    rendered.repeated_keys.iter().map(|key| {
+pub fn malformed_kube_version(constraint: &str) -> Fault {
+    let message = format!("the kubeVersion `{constraint}` is no constraint, so Helm installs the chart nowhere");
+    let mut fault = Fault::new(Rule::RenderFailed, message).field("kubeVersion");
+    fault.finding.file = Some("Chart.yaml".to_owned());
+    fault.fix("part the bounds with a space and alternatives with `||`, as in \">=1.25.0-0 <1.35.0-0\"")
+}
+
+pub fn duplicate_keys(rendered: &Rendered) -> Vec<Fault> {
+    if !rendered.overwritten.is_empty() {
+        let message = format!("it is in one YAML document with {}, which it overwrites", list(&rendered.overwritten));
+        return vec![
+            Fault::new(Rule::DuplicateKey, message)
+                .on(&rendered.object)
+                .field("kind")
+                .fix("start each object with `---`"),
+        ];
+    }
+    let fault = |key: &String| {
         Fault::new(
             Rule::DuplicateKey,
             format!("`{key}` is written twice; Helm takes the last, and Flux refuses the object"),
         )
-        .about(rendered.label())
+        .on(&rendered.object)
         .field(key)
         .fix("write it once")
-    })
+        .at_most(Severity::Warning)
+    };
+    rendered.repeated_keys.iter().map(fault).collect()
 }

@@ -42,6 +42,9 @@ pub fn cannot_scale(
                 .fix(fix)
                 .excused(Excuse::FurtherValues, target.is_none() && is_optional(&label))
         }
+        "AmbiguousSelector" => fault.field("spec.scaleTargetRef").fix(format!(
+            "let one HPA with all the metrics scale {label}, and give each workload a selector of its own"
+        )),
         _ if message.contains("missing request") => fault
             .field("spec.metrics")
             .fix(format!(
@@ -50,7 +53,7 @@ pub fn cannot_scale(
             .excused(Excuse::FurtherValues, true),
         _ => fault.field("spec.metrics").fix(format!("make the metric and the selector fit the pods of {label} alone")),
     };
-    fault.about(hpa.label())
+    fault.on(hpa)
 }
 
 pub fn is_about_replicas(helm_error: &str) -> bool {
@@ -69,5 +72,5 @@ pub fn replicas_conflict(HeldCount { target, count }: &HeldCount, now: Option<u6
     } else {
         "leave `replicas` out whenever the HPA is on"
     };
-    Fault::new(Rule::HpaReplicasConflict, message).about(target.label()).field("spec.replicas").fix(fix)
+    Fault::new(Rule::HpaReplicasConflict, message).on(target).field("spec.replicas").fix(fix)
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Fault;
 use crate::model::compare::{self, Change, ChangeKind};
-use crate::model::evidence::Stored;
+use crate::model::evidence::{ReadBack, Stored};
 use crate::model::object::Json;
 use crate::model::path::FieldPath;
 use crate::model::rendered::{CRD, Render, Rendered};
@@ -34,7 +34,7 @@ pub fn lost_data(before: &[Value], after: &[Value]) -> Vec<Fault> {
             "the upgrade deletes it".to_owned()
         };
         Fault::new(Rule::UpgradeLosesData, message)
-            .about(object.label())
+            .on(object)
             .fix("keep it in the templates under the same name, or first ship a release that gives it `helm.sh/resource-policy: keep`")
     };
     lost.iter().filter(|object| !went_with_its_crd(object)).map(fault).collect()
@@ -48,14 +48,28 @@ pub fn differences(render: &Render, fresh: &[Stored], upgraded: &[Stored]) -> Ve
         let is_it = |other: &&Stored| {
             other.sent.label() == rendered.label() && other.sent.namespace() == rendered.object.namespace()
         };
-        let (Some(Stored { stored: Some(fresh), .. }), Some(upgraded)) =
+        let (Some(Stored { stored: ReadBack::Found(fresh), .. }), Some(upgraded)) =
             (fresh.iter().find(is_it), upgraded.iter().find(is_it))
         else {
             continue;
         };
-        let Some(stored) = &upgraded.stored else {
-            faults.push(differs(rendered.label(), &[], "it is missing after the upgrade"));
-            continue;
+        let stored = match &upgraded.stored {
+            ReadBack::Found(stored) => stored,
+            ReadBack::Absent => {
+                faults.push(differs(&rendered.object, &[], "it is missing after the upgrade"));
+                continue;
+            }
+            ReadBack::Unreadable(refusal) => {
+                let fault = differs(
+                    &rendered.object,
+                    &[],
+                    &format!("after the upgrade it cannot be read: {}", refusal.message),
+                );
+                faults.push(
+                    fault.fix("keep the conversion webhook answering for each version in which objects are stored"),
+                );
+                continue;
+            }
         };
         let paths = |object: &Value| {
             lacking(&rendered.object, object).into_iter().map(|change| change.path).collect::<BTreeSet<_>>()
@@ -69,7 +83,7 @@ pub fn differences(render: &Render, fresh: &[Stored], upgraded: &[Stored]) -> Ve
             lacking(&rendered.object, stored).into_iter().filter(counts).map(|change| change.path).collect();
         faults.extend(
             (!paths.is_empty())
-                .then(|| differs(rendered.label(), &paths, "after the upgrade it lacks what a fresh install has")),
+                .then(|| differs(&rendered.object, &paths, "after the upgrade it lacks what a fresh install has")),
         );
     }
     faults
@@ -80,7 +94,7 @@ pub fn operators_differences(fresh: &[Value], upgraded: &[Value]) -> Vec<Fault> 
     let difference = |fresh: &Value| {
         let Some(upgraded) = upgraded.iter().find(|other| other.label() == fresh.label()) else {
             return fresh.text("/metadata/generateName").is_empty().then(|| {
-                differs(fresh.label(), &[], "the operator makes it after a fresh install, but not after the upgrade")
+                differs(fresh, &[], "the operator makes it after a fresh install, but not after the upgrade")
             });
         };
         let is_missing = |change: &Change| {
@@ -90,11 +104,7 @@ pub fn operators_differences(fresh: &[Value], upgraded: &[Value]) -> Vec<Fault> 
         let paths: Vec<FieldPath> =
             lacking(fresh, upgraded).into_iter().filter(is_missing).map(|change| change.path).collect();
         (!paths.is_empty()).then(|| {
-            differs(
-                fresh.label(),
-                &paths,
-                "after the upgrade the operator leaves it without what a fresh install gives it",
-            )
+            differs(fresh, &paths, "after the upgrade the operator leaves it without what a fresh install gives it")
         })
     };
     let fix = "have the operator update the objects that it finds, and allow its role to";
@@ -121,10 +131,10 @@ fn lacking(wanted: &Value, found: &Value) -> Vec<Change> {
     changes
 }
 
-fn differs(object: String, paths: &[FieldPath], message: &str) -> Fault {
+fn differs(object: &Value, paths: &[FieldPath], message: &str) -> Fault {
     let fields = if paths.is_empty() { String::new() } else { format!(": {}", list(paths.iter().take(5))) };
     Fault::new(Rule::UpgradeDiffers, format!("{message}{fields}"))
-        .about(object)
+        .on(object)
         .field(list(paths.first()))
         .fix("Helm 3 merges lists by one key, so 53/TCP and 53/UDP count as one item; rename the object, or have it replaced, when such a list changes")
 }
@@ -137,7 +147,7 @@ pub fn stale_definitions(old: &Render, new: &Render) -> Vec<Fault> {
                 Some(_) => "it has changed, and Helm never upgrades what is under `crds/`",
                 None => "it is new, and Helm installs what is under `crds/` only with a new release",
             };
-            Some(Fault::new(Rule::CrdNotUpgraded, message).about(rendered.label()).fix(
+            Some(Fault::new(Rule::CrdNotUpgraded, message).on(&rendered.object).fix(
                 "tell users to apply it before they upgrade, or ship CRDs as templates or in a chart of their own",
             ))
         };
@@ -153,7 +163,7 @@ pub fn altered_secrets(before: &[Option<Value>], after: &[Option<Value>]) -> Vec
         let fault = Fault::new(Rule::UnstableRender, format!("an upgrade with no change alters {}", list(&keys)));
         Some(
             fault
-                .about(before.label())
+                .on(before)
                 .field(format!("data.{}", keys.first()?))
                 .fix("reuse the stored value through `lookup`, or let users name a Secret of their own"),
         )

@@ -1,11 +1,11 @@
-//! `webhook-unreachable` and `webhook-blocks-itself`.
+//! `webhook-unreachable`, `webhook-blocks-itself` and `webhook-blocks-install`.
 
 use serde_json::Value;
 
 use super::{Excuse, Fault};
 use crate::judge::connection;
 use crate::model::caller::leads_to;
-use crate::model::evidence::{Deadlock, UNREADABLE_AUTHORITY, Unreachable};
+use crate::model::evidence::{Blocked, UNREADABLE_AUTHORITY, Unreachable};
 use crate::model::object::Json;
 use crate::model::path::FieldPath;
 use crate::model::rendered::pod_template;
@@ -27,7 +27,7 @@ pub fn unreachable(
         return Fault::not_checked(format!(
             "the workload behind Service/{service} runs no pod that answers on this cluster"
         ))
-        .about(caller.label());
+        .on(caller);
     }
     let has_no_authority = caller.text(&format!("{pointer}/caBundle")).is_empty();
     let fix = match () {
@@ -42,7 +42,7 @@ pub fn unreachable(
         () => "name a Service that the chart makes, its namespace, and one of its ports".to_owned(),
     };
     Fault::new(Rule::WebhookUnreachable, format!("the API server cannot call Service/{service}: {words}"))
-        .about(caller.label())
+        .on(caller)
         .field(FieldPath::from_pointer(pointer))
         .fix(fix)
         .excused(
@@ -51,10 +51,19 @@ pub fn unreachable(
         )
 }
 
-pub fn blocks_itself(Deadlock { caller, workload, message }: &Deadlock) -> Fault {
+pub fn blocks_itself(Blocked { caller, object: workload, message }: &Blocked) -> Fault {
     let message =
         format!("once the pods of {} are gone, none can be made: {}", workload.label(), connection::by_class(message));
     Fault::new(Rule::WebhookBlocksItself, message)
-        .about(caller.label())
+        .on(caller)
         .fix("leave its own pods out with a `namespaceSelector` or an `objectSelector`, or set `failurePolicy: Ignore`")
+}
+
+pub fn blocks_install(caller: &Value, message: &str) -> Fault {
+    let message =
+        format!("Helm goes on before this webhook's pods are ready, and can fail: {}", connection::by_class(message));
+    Fault::new(Rule::WebhookBlocksInstall, message)
+        .on(caller)
+        .field("webhooks")
+        .fix("leave the release's own objects out with an `objectSelector`, or create them in a hook that waits for the webhook")
 }

@@ -16,7 +16,7 @@ use crate::model::object::Json;
 use crate::model::observation::{HelmRun, Observation};
 use crate::model::release::Capabilities;
 use crate::model::step::{ApplyMode, Write};
-use crate::services::version_proxy;
+use crate::services::helm_proxy;
 
 pub async fn render(
     session: &Session<'_>,
@@ -30,8 +30,7 @@ pub async fn render(
     let mut command = helm.command(["template", "--include-crds", "--skip-tests"]).args(values);
     if capabilities != Capabilities::None {
         let server = session.api().version().await?;
-        let told =
-            helm.provider.as_ref().map_or(server.clone(), |provider| version_proxy::git_version(&server, provider));
+        let told = helm.provider.as_ref().map_or(server.clone(), |provider| helm_proxy::git_version(&server, provider));
         command = command.arg(format!("--kube-version={told}"));
     }
     if capabilities == Capabilities::Cluster {

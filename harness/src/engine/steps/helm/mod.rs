@@ -26,6 +26,12 @@ pub struct State {
     applied: HashMap<String, Vec<Value>>,
 }
 
+impl State {
+    pub fn has_stand_ins(&self) -> bool {
+        self.stand_ins.is_some()
+    }
+}
+
 pub async fn perform(session: &Session<'_>, step: &HelmStep, timeout: Duration) -> Result<Observation> {
     let state = &mut *session.helm_state.lock().await;
     let wanted = session.helm.ok_or_else(|| Error::environment("this job was planned with no Helm"))?;

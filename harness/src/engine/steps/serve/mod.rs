@@ -16,13 +16,13 @@ use crate::engine::{barrier, served};
 use crate::host::wait::Wait;
 use crate::model::error::Result;
 use crate::model::object::secret_texts;
-use crate::model::observation::Observation;
+use crate::model::observation::{Observation, Obstacle};
 use crate::model::serve::{Certificate, Program, Script, Serve, Server};
 use crate::services::pki::Identity;
 use crate::services::webhook::Webhook;
 
 /// Either goes on, or tells why the scenario cannot: a fault of the user's objects or program, not of the cluster.
-type Attempt<T> = Result<Result<T, String>>;
+type Attempt<T> = Result<Result<T, Obstacle>>;
 
 /// What a server needs to speak TLS.
 struct Tls {
@@ -31,6 +31,9 @@ struct Tls {
 }
 
 pub async fn perform(session: &Session<'_>, serve: &Serve, timeout: Duration) -> Result<Observation> {
+    if matches!(serve.server, Some(Server::Program(_))) {
+        session.served.take_turn(session.programs.cache()).await;
+    }
     let wait = Wait::up_to(timeout);
     let webhook = serve.service.as_ref().map(|name| {
         let (namespace, service) = session.qualify(name);
@@ -43,7 +46,7 @@ pub async fn perform(session: &Session<'_>, serve: &Serve, timeout: Duration) ->
     };
     let mut observation =
         Observation { served: session.served.stop(session.api(), is_replaced).await?, ..Observation::default() };
-    let mut server = served::Server { service, workload, _routed: None, program: None };
+    let mut server = served::Server { service, workload, _routed: None, program: None, is_read: true };
     let Some(wanted) = &serve.server else { return Ok(observation) };
     let started = match (tls(session, serve, webhook.as_ref(), &wait).await?, wanted) {
         (Err(cause), _) => Err(cause),
@@ -92,9 +95,8 @@ fn start_script(
         ..script.clone()
     };
     let Some(route) = webhook.clone().scripted(script, &tls.identity) else {
-        return Ok(Err(
-            "the Secret's key does not belong to its certificate, or is an RSA key of under 2048 bits".to_owned()
-        ));
+        let cause = "the Secret's key does not belong to its certificate, or is an RSA key of under 2048 bits";
+        return Ok(Err(Obstacle::NotStarted(cause.to_owned())));
     };
     server._routed = Some(session.cluster().router()?.add(&webhook.namespace, &webhook.service, route));
     Ok(Ok(()))
@@ -114,7 +116,7 @@ async fn start_program(
         .clone()
         .or_else(|| webhook.as_ref().map(|webhook| format!("the program behind Service/{}", webhook.service)));
     let running = server.program.insert(Running::start(session, program, pod, tls, label).await?);
-    let late = |what: &str| Ok(Err(format!("the program {what} in time")));
+    let late = |what: &str| Ok(Err(Obstacle::NotUp(format!("the program {what} in time"))));
     if let Some(webhook) = webhook {
         let (route, is_read) = loop {
             let mut keys = vec![tls.identity.key.clone()];
@@ -133,7 +135,7 @@ async fn start_program(
                 break ready;
             }
             if let Some(end) = running.end() {
-                return Ok(Err(format!("the program {end} before it listened")));
+                return Ok(Err(Obstacle::NotUp(format!("the program {end} before it listened"))));
             }
             if !wait.again().await {
                 return late(if is_listening {
@@ -144,6 +146,7 @@ async fn start_program(
             }
         };
         running.is_called = true;
+        server.is_read = is_read;
         if !is_read {
             session.served.follow_audit_log(session.cluster()).await;
         }
@@ -180,7 +183,8 @@ async fn tls(session: &Session<'_>, serve: &Serve, webhook: Option<&Webhook>, wa
             let (namespace, name) = name.split_once('/').unwrap_or((namespace, &name));
             let secret = workload::wait_for(session.api(), namespace, "secrets", name, wait).await?;
             return Ok(secret.and_then(|secret| {
-                from_secret(&secret).ok_or_else(|| format!("Secret/{name} holds no PEM certificate with its key"))
+                from_secret(&secret)
+                    .ok_or_else(|| Obstacle::NotStarted(format!("Secret/{name} holds no PEM certificate with its key")))
             }));
         }
     };

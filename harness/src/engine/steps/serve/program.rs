@@ -17,11 +17,16 @@ use crate::engine::{barrier, calls};
 use crate::host::command::{Child, Command};
 use crate::host::port::Port;
 use crate::host::scratch::Scratch;
+use crate::host::wait::Wait;
 use crate::host::{files, random_hex};
+use crate::model::Locked;
 use crate::model::error::Result;
 use crate::model::observation::{ProgramEnd, ProgramReport};
 use crate::model::serve::{Code, Program};
 use crate::model::variables;
+
+/// A program that fails as it starts does so within this time.
+const START: Duration = Duration::from_secs(1);
 
 pub struct Running {
     child: Child,
@@ -30,6 +35,9 @@ pub struct Running {
     pub port: Port,
     /// Whether it stands behind a Service.
     pub(super) is_called: bool,
+    is_awaited: bool,
+    /// Until then it has not had the time to fail.
+    starting: Wait,
     label: String,
     log: PathBuf,
     mounted: Vec<String>,
@@ -105,6 +113,8 @@ impl Running {
             _container,
             port,
             is_called: false,
+            is_awaited: program.until_exit,
+            starting: Wait::up_to(START).closely(),
             label: label.unwrap_or_else(|| format!("the program {name}")),
             log,
             mounted: pod.iter().flat_map(Pod::texts).collect(),
@@ -126,6 +136,7 @@ impl Running {
             name: self.label.clone(),
             is_workload: self.account.is_some(),
             must_stay: self.is_called,
+            is_awaited: self.is_awaited,
             end: self.end(),
             output,
             calls: Default::default(),
@@ -133,6 +144,8 @@ impl Running {
     }
 
     pub async fn stop(self, api: &Api) -> Result<ProgramReport> {
+        // One that has listened has started. Of any other, a job that ends at once must not miss the failure.
+        while !self.is_called && self.end().is_none() && self.starting.again().await {}
         let mut report = self.so_far();
         let Self { child, _container, account, .. } = self;
         drop((child, _container));
@@ -158,10 +171,15 @@ async fn as_process(
     }
     let in_cluster =
         wants_account && in_own_mounts(&launch.root, ["true"]).output(Duration::from_secs(10)).await?.end.is_success();
+    if wants_account && !in_cluster {
+        let note = "this host does not allow `unshare --user --mount`, so served programs get KUBECONFIG and no in-cluster configuration";
+        session.notes.locked().insert(note.to_owned());
+    }
     let command = if in_cluster { in_own_mounts(&launch.root, &argv) } else { Command::from_argv(&argv) };
     // The container's PATH is not this machine's, and without the account's files its server's address would mislead.
     let is_usable = |name: &str| name != "PATH" && (in_cluster || !name.starts_with("KUBERNETES_SERVICE_"));
-    let command = run::for_user(session, command.args(&launch.args)).await?;
+    let command =
+        run::for_user(session, command.args(&launch.args)).await?.env("KUBECOMPAT_IN_CLUSTER", in_cluster.to_string());
     Ok(launch
         .env
         .iter()

@@ -16,6 +16,8 @@ use crate::host::files;
 use crate::host::wait::Wait;
 use crate::model::error::Result;
 use crate::model::object::Json;
+use crate::model::observation::Obstacle;
+use crate::model::pattern;
 use crate::model::serve::Workload;
 use crate::model::{list, quantity};
 
@@ -69,7 +71,9 @@ pub async fn wait_for(api: &Api, namespace: &str, plural: &str, name: &str, wait
             return Ok(Ok(object));
         }
         if !wait.again().await {
-            return Ok(Err(format!("it needs {plural}/{name}, which does not exist in {namespace}")));
+            return Ok(Err(Obstacle::NotStarted(format!(
+                "it needs {plural}/{name}, which does not exist in {namespace}"
+            ))));
         }
     }
 }
@@ -89,17 +93,19 @@ impl Pod {
                 object = api.find(&resource.path(&namespace, &name)).await?;
             }
         }
-        let object = or_tell!(
-            object.ok_or_else(|| format!("{} does not exist; apply it before it is served", label(session, workload)))
-        );
+        let object = or_tell!(object.ok_or_else(|| Obstacle::NoWorkload(format!(
+            "{} does not exist; apply it before it is served",
+            label(session, workload)
+        ))));
         let mut template = object.pointer(workload.kind.template).cloned().unwrap_or_default();
         let containers = template.items("/spec/containers").to_vec();
         let container = containers
             .iter()
             .find(|container| workload.container.as_ref().is_none_or(|name| container["name"] == *name));
-        let container = or_tell!(
-            container.ok_or_else(|| format!("its containers are {}", list(containers.iter().map(|c| c.text("/name")))))
-        );
+        let container = or_tell!(container.ok_or_else(|| Obstacle::NoWorkload(format!(
+            "its containers are {}",
+            list(containers.iter().map(|c| c.text("/name")))
+        ))));
 
         let account = Some(template.text("/spec/serviceAccountName"))
             .filter(|name| !name.is_empty())
@@ -207,11 +213,11 @@ impl Kubelet<'_> {
                     Some(value) => text(value),
                     None if reference["optional"] == true => continue,
                     None => {
-                        return Ok(Err(format!(
+                        return Ok(Err(Obstacle::NotStarted(format!(
                             "it needs the key `{}`, which {} lacks",
                             reference.text("/key"),
                             reference.text("/name")
-                        )));
+                        ))));
                     }
                 },
                 None if from.is_object() => self.downward(from),
@@ -249,8 +255,7 @@ impl Kubelet<'_> {
 
     /// `$(NAME)` is a variable so far, and `$$` a dollar.
     fn expand(&self, text: &str) -> String {
-        static REFERENCE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\$\$|\$\(([^)]*)\)").expect("a built-in pattern is valid"));
+        static REFERENCE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\$|\$\(([^)]*)\)"));
         let value = |found: &Captures| {
             found
                 .get(1)

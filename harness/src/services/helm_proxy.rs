@@ -1,10 +1,14 @@
-//! Stands before an API server and passes everything on, but has it call itself a managed cluster's version.
+//! Stands between Helm and an API server. It can have the server call itself a managed cluster's version, and can put
+//! each write past a guard.
 //!
-//! `helm template --kube-version` cleans such a string up, so only a server's own answer shows what a chart does on
+//! `helm template --kube-version` cleans such a version up, so only a server's own answer shows what a chart does on
 //! EKS or GKE.
 
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use http::{Request, Response};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -23,7 +27,21 @@ use crate::model::object::Json;
 use crate::model::release::Provider;
 use crate::model::version::Version;
 
-pub struct VersionProxy {
+pub type Reply = Result<Response<Body>, Box<dyn std::error::Error + Send + Sync>>;
+
+/// Sends a write on, or answers in the server's place.
+pub trait Guard: Send + Sync {
+    fn write(&self, request: Request<Bytes>) -> BoxFuture<'_, Reply>;
+}
+
+#[derive(Clone)]
+pub struct Upstream {
+    pub api: Api,
+    pub provider: Option<Provider>,
+    pub guard: Option<Arc<dyn Guard>>,
+}
+
+pub struct HelmProxy {
     pub url: String,
     /// Any user of this machine can reach the port, and what passes acts as the administrator.
     pub token: String,
@@ -35,21 +53,21 @@ pub fn git_version(server: &str, provider: &Provider) -> String {
     Version::within(server).map_or(server.to_owned(), |version| format!("v{version}{}", provider.0))
 }
 
-impl VersionProxy {
-    pub async fn start(api: &Api, provider: &Provider, identity: &Identity) -> Result<Self> {
+impl HelmProxy {
+    pub async fn start(upstream: Upstream, identity: &Identity) -> Result<Self> {
         let acceptor = https::acceptor(https::chain(&identity.certificate), [identity.key.as_str()]);
-        let acceptor = acceptor.ok_or_else(|| Error::environment("cannot use the version proxy's certificate"))?;
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("start the version proxy")?;
-        let url = format!("https://{}", listener.local_addr().context("start the version proxy")?);
+        let acceptor = acceptor.ok_or_else(|| Error::environment("cannot use the certificate of Helm's proxy"))?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("start Helm's proxy")?;
+        let url = format!("https://{}", listener.local_addr().context("start Helm's proxy")?);
         let token = random_hex(16);
-        let shared = (api.clone(), provider.clone(), format!("Bearer {token}"));
+        let shared = (upstream, format!("Bearer {token}"));
         let task = tokio::spawn(async move {
             let mut connections = tokio::task::JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {
-                let (acceptor, (api, provider, authorization)) = (acceptor.clone(), shared.clone());
+                let (acceptor, (upstream, authorization)) = (acceptor.clone(), shared.clone());
                 connections.spawn(async move {
                     client.set_nodelay(true)?;
-                    let service = hyper::service::service_fn(|request| pass(&api, &provider, &authorization, request));
+                    let service = hyper::service::service_fn(|request| pass(&upstream, &authorization, request));
                     let stream = TokioIo::new(acceptor.accept(client).await?);
                     hyper::server::conn::http1::Builder::new()
                         .serve_connection(stream, service)
@@ -62,24 +80,26 @@ impl VersionProxy {
     }
 }
 
-async fn pass(
-    api: &Api,
-    provider: &Provider,
-    authorization: &str,
-    request: Request<Incoming>,
-) -> Result<Response<Body>, Box<dyn std::error::Error + Send + Sync>> {
+async fn pass(upstream: &Upstream, authorization: &str, request: Request<Incoming>) -> Reply {
     let (mut head, body) = request.into_parts();
     if head.headers.remove("authorization").is_none_or(|given| given != authorization) {
         return Ok(Response::builder().status(401).body(Body::empty())?);
     }
     head.headers.remove("host");
     let is_version = head.uri.path().trim_end_matches('/') == "/version";
-    let response = api.forward(Request::from_parts(head, body.collect().await?.to_bytes().into())).await?;
-    if !is_version {
-        return Ok(response);
+    let request = Request::from_parts(head, body.collect().await?.to_bytes());
+    if let Some(guard) = upstream.guard.as_ref().filter(|_| !request.method().is_safe()) {
+        return guard.write(request).await;
     }
+    let response = upstream.api.forward(request.map(Into::into)).await?;
+    let Some(provider) = upstream.provider.as_ref().filter(|_| is_version) else { return Ok(response) };
     let mut version: Value = serde_json::from_slice(&response.into_body().collect_bytes().await?)?;
     version["gitVersion"] = git_version(version.text("/gitVersion"), provider).into();
     version["minor"] = format!("{}+", version.text("/minor").trim_end_matches('+')).into();
-    Ok(Response::builder().header("content-type", "application/json").body(version.to_string().into_bytes().into())?)
+    json(200, &version)
+}
+
+pub fn json(status: u16, body: &Value) -> Reply {
+    let response = Response::builder().status(status).header("content-type", "application/json");
+    Ok(response.body(body.to_string().into_bytes().into())?)
 }

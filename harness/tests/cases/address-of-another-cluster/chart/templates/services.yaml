@@ -1,0 +1,9 @@
+apiVersion: v1
+kind: Service
+metadata: { name: six }
+spec: { ipFamilies: [IPv6], ports: [{ port: 80 }] }
+---
+apiVersion: v1
+kind: Service
+metadata: { name: dns }
+spec: { clusterIP: 172.20.0.10, ports: [{ port: 53 }] }

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: daemon-set-or-autoscaler
+version: 1.1.0

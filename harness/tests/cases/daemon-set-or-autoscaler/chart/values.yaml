@@ -1,0 +1,2 @@
+daemonSet: false
+autoscaling: false

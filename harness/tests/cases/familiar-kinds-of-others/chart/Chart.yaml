@@ -1,0 +1,3 @@
+apiVersion: v2
+name: familiar-kinds-of-others
+version: 1.1.0

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: hook-fails-beside-refused-object
+version: 1.1.0

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: job-changes-with-version
+version: 1.1.0

@@ -1,0 +1,3 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: { name: a, namespace: Team_A }

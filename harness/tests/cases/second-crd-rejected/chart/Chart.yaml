@@ -1,0 +1,3 @@
+apiVersion: v2
+name: second-crd-rejected
+version: 1.1.0

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: setting-under-pod-security
+version: 1.1.0

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: values-in-a-loop
+version: 1.1.0

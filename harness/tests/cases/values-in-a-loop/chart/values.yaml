@@ -1,0 +1,2 @@
+extra: false
+names: [a]

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: webhook-blocks-install
+version: 1.1.0
