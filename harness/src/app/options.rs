@@ -158,13 +158,14 @@ pub struct Execution {
 
 impl Execution {
     /// Warm clusters wait for no start, so only memory limits how many work together.
-    pub fn clusters_at_once(&self) -> usize {
-        self.jobs.map_or_else(if self.watch { clusters_that_fit } else { default_clusters_at_once }, usize::from)
+    pub fn clusters_at_once(&self, footprint: Footprint) -> usize {
+        let default = if self.watch { footprint.fitting() } else { footprint.default_clusters_at_once() };
+        self.jobs.map_or(default, usize::from)
     }
 
     /// None where this run does not make way for others: the user chose its size, or waits for its warm clusters.
-    pub fn clusters_of_all_runs(&self) -> Option<usize> {
-        (self.jobs.is_none() && !self.watch).then(default_clusters_at_once)
+    pub fn clusters_of_all_runs(&self, footprint: Footprint) -> Option<usize> {
+        (self.jobs.is_none() && !self.watch).then(|| footprint.default_clusters_at_once())
     }
 
     pub fn skip(&self, result: &mut JobResult, reason: &str) {
@@ -212,14 +213,22 @@ pub fn scenarios(project: &Project, filters: &[String]) -> Result<Vec<Arc<Scenar
     project.scenarios(|name| is_selected(filters, name))
 }
 
-/// A cluster spends about a third of its time waiting for its controllers.
-pub fn default_clusters_at_once() -> usize {
-    (machine::cores() * 3).div_ceil(2).min(clusters_that_fit()).min(8)
-}
+/// The most memory that one cluster at work needs, with the Helms that work on it.
+#[derive(Clone, Copy)]
+pub struct Footprint(u64);
 
-/// A cluster at work needs up to a gibibyte. Memory is read once, before the run's own clusters take any.
-fn clusters_that_fit() -> usize {
-    static FITTING: LazyLock<usize> =
-        LazyLock::new(|| machine::free_memory().map_or(4, |bytes| (bytes >> 30) as usize).clamp(1, 16));
-    *FITTING
+impl Footprint {
+    pub const OF_SCENARIOS: Self = Self(1024 << 20);
+    pub const OF_THE_GATE: Self = Self(2560 << 20);
+
+    /// A cluster spends about a third of its time waiting for its controllers.
+    pub fn default_clusters_at_once(self) -> usize {
+        (machine::cores() * 3).div_ceil(2).min(self.fitting()).min(8)
+    }
+
+    /// Memory is read once, before the run's own clusters take any.
+    fn fitting(self) -> usize {
+        static FREE: LazyLock<Option<u64>> = LazyLock::new(machine::free_memory);
+        FREE.map_or(4, |bytes| (bytes / self.0) as usize).clamp(1, 16)
+    }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::options::{Clusters, Execution};
+use super::options::{Clusters, Execution, Footprint};
 use super::output;
 use crate::cluster::leftovers;
 use crate::engine::Pool;
@@ -49,6 +49,7 @@ impl Changes {
 pub fn run(
     clusters: &Clusters,
     execution: &Execution,
+    footprint: Footprint,
     watched: &[PathBuf],
     round: impl AsyncFn(&Pool, &Changes, &Events) -> Result<Round>,
 ) -> Result<Exit> {
@@ -66,7 +67,7 @@ pub fn run(
     let attended = super::attend_with(
         move |event| shared.locked().take(event),
         async |events| {
-            let pool = new_pool(clusters, execution, &events).await?;
+            let pool = new_pool(clusters, execution, footprint, &events).await?;
             if !execution.watch {
                 last = Some(round(&pool, &Changes(None), &events).await?);
                 return Ok(());
@@ -97,13 +98,18 @@ pub fn run(
 }
 
 /// First removes what killed runs have left.
-pub async fn new_pool(clusters: &Clusters, execution: &Execution, events: &Events) -> Result<Pool> {
+pub async fn new_pool(
+    clusters: &Clusters,
+    execution: &Execution,
+    footprint: Footprint,
+    events: &Events,
+) -> Result<Pool> {
     let programs = clusters.sources.programs(events)?;
     if let Err(error) = leftovers::sweep(programs.cache(), false).await {
         events.note(format!("what an earlier run left is still there: {error}"));
     }
-    let seats = Seats::new(programs.cache().folder().join("seats"), execution.clusters_of_all_runs());
-    Ok(Pool::new(programs, execution.clusters_at_once(), seats, events.clone()))
+    let seats = Seats::new(programs.cache().folder().join("seats"), execution.clusters_of_all_runs(footprint));
+    Ok(Pool::new(programs, execution.clusters_at_once(footprint), seats, events.clone()))
 }
 
 type Stamps = BTreeMap<PathBuf, (Option<SystemTime>, u64)>;

@@ -52,6 +52,8 @@ pub struct Spec {
     pub context: Option<String>,
     /// Whether a kind cluster's API server dials through our router. One that no job needs that of stays as kind made it.
     pub routed: bool,
+    /// It installs the same charts hundreds of times, so its memory matters more than the speed of its start.
+    pub is_for_the_gate: bool,
 }
 
 impl Settings {

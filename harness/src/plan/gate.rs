@@ -66,6 +66,7 @@ pub fn jobs(matrix: &Matrix, candidates: &[Candidate], choice: &Choice) -> Vec<G
             };
             for (at, k8s) in versions.iter().enumerate() {
                 let mut spec = choice.spec(matrix, *k8s, profile, false);
+                spec.is_for_the_gate = true;
                 spec.routed = spec.backend == Backend::Kind && cfg!(target_os = "linux") && k8s.minor >= Minor(18);
                 jobs.push(GateJob {
                     chart,

@@ -48,6 +48,7 @@ impl Choice {
             settings: matrix.settings(k8s.minor, profile),
             context: self.context.clone(),
             routed: false,
+            is_for_the_gate: false,
         }
     }
 }

@@ -57,7 +57,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
 fn capacity() -> Health {
     let memory = machine::free_memory();
     let free = memory.map_or(String::new(), |bytes| format!(", {} MiB free", bytes >> 20));
-    let at_once = counted(options::default_clusters_at_once(), "cluster");
+    let at_once = counted(options::Footprint::OF_SCENARIOS.default_clusters_at_once(), "cluster");
     let text = format!(
         "{}/{}, {}{free}: {at_once} at once",
         machine::os(),

@@ -36,7 +36,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         let programs = arguments.clusters.sources.programs(&events)?;
         results = stream::iter(&wanted)
             .map(|wanted| programs.get(wanted))
-            .buffered(options::default_clusters_at_once())
+            .buffered(options::Footprint::OF_SCENARIOS.default_clusters_at_once())
             .collect()
             .await;
         if choice.backend == Some(Backend::Kind) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::app::gate::Gate;
 use crate::app::gate::discovery::{self, Found, STANDARD_INPUT};
 use crate::app::gate::target::{Target, Workshop};
-use crate::app::options::{self, Clusters, Execution};
+use crate::app::options::{self, Clusters, Execution, Footprint};
 use crate::app::rounds::{self, Changes, Round};
 use crate::engine::Pool;
 use crate::engine::helm::{HelmProgram, chart};
@@ -113,7 +113,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         };
         arguments.round(&project, &choice, pool, changes, events).await
     };
-    rounds::run(&arguments.clusters, &arguments.execution, &watched, round)
+    rounds::run(&arguments.clusters, &arguments.execution, Footprint::OF_THE_GATE, &watched, round)
 }
 
 impl Arguments {
@@ -311,9 +311,8 @@ impl Arguments {
             folder: target.folder.clone(),
             is_chart: target.chart().is_some(),
             kube_version: target.chart().and_then(|chart| chart.files.kube_version.clone()),
-            may_be_checked_elsewhere: candidate(target)
-                .kube_version
-                .is_some_and(|claim| not_run().any(|k8s| constraint::admits(claim, k8s.minor))),
+            may_be_checked_elsewhere: not_run()
+                .any(|k8s| candidate(target).kube_version.is_none_or(|claim| constraint::admits(claim, k8s.minor))),
             ..ChartSummary::default()
         };
         GateTerms {

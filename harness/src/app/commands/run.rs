@@ -3,7 +3,7 @@
 use clap::builder::FalseyValueParser;
 
 use crate::app::driver::Driver;
-use crate::app::options::{self, Clusters, Execution};
+use crate::app::options::{self, Clusters, Execution, Footprint};
 use crate::app::rounds::{self, Changes, Round};
 use crate::app::snapshots::Snapshots;
 use crate::engine::Pool;
@@ -65,7 +65,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         arguments.driver(&project, pool).run_plan(&plan, events).await;
         Ok(Round { total, orphans, may_be_empty: !changes.is_first(), notes })
     };
-    rounds::run(&arguments.clusters, &arguments.execution, &watched, round)
+    rounds::run(&arguments.clusters, &arguments.execution, Footprint::OF_SCENARIOS, &watched, round)
 }
 
 /// A file that is no one scenario's, such as the matrix, a chart or a program, may matter to all that can reach it.

@@ -13,6 +13,7 @@ use tokio::runtime::Runtime;
 
 use super::cli::Cli;
 use super::commands::run;
+use super::options::Footprint;
 use crate::engine::Pool;
 use crate::input::project::Project;
 use crate::model::error::{Context, Error, Result};
@@ -20,7 +21,7 @@ use crate::model::event::Events;
 use crate::model::outcome::{JobResult, Outcome};
 use crate::plan::{Job, Plan, Skip};
 use crate::redact::outgoing;
-use crate::report::{Exit, terminal};
+use crate::report::{Exit, style, terminal};
 
 /// A project's scenarios as test trials: one for each case on each version, named like `1.23::hpa/v2beta1`.
 ///
@@ -84,7 +85,12 @@ impl Suite {
             if trials.is_empty() {
                 return Err(Error::environment("no scenario is for the chosen versions, so nothing would run"));
             }
-            let conclusion = libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials);
+            let arguments = libtest_mimic::Arguments::from_args();
+            if !arguments.list {
+                let remarks = runner.plan.idle_expectations(&runner.project.matrix);
+                remarks.iter().for_each(|remark| style::print_to_stderr(format!("note: {remark}")));
+            }
+            let conclusion = libtest_mimic::run(&arguments, trials);
             // nextest runs each trial by itself, where one skip is not all.
             if conclusion.num_ignored > 0
                 && !runner.has_run_any.load(Ordering::Relaxed)
@@ -156,6 +162,12 @@ impl Runner {
     }
 
     async fn new_pool(&self) -> Result<Pool> {
-        super::rounds::new_pool(&self.arguments.clusters, &self.arguments.execution, &Events::ignored()).await
+        super::rounds::new_pool(
+            &self.arguments.clusters,
+            &self.arguments.execution,
+            Footprint::OF_SCENARIOS,
+            &Events::ignored(),
+        )
+        .await
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cluster::{CONTROLLER_PACE, EGRESS, SERVICE_RANGE, audit};
-use crate::model::matrix::Settings;
+use crate::model::matrix::{Settings, Spec};
 use crate::model::version::{Minor, Version};
 
 /// A socket of this name in the private folder: etcd 3.4 takes no path, and no other user can reach it there.
@@ -71,7 +71,7 @@ pub fn etcd(version: Version) -> Vec<String> {
     flags
 }
 
-pub fn api_server(minor: Minor, port: u16, settings: &Settings) -> Flags {
+pub fn api_server(minor: Minor, port: u16, spec: &Spec) -> Flags {
     let kubeadm = [
         ("allow-privileged", "true"),
         ("authorization-mode", "Node,RBAC"),
@@ -108,8 +108,16 @@ pub fn api_server(minor: Minor, port: u16, settings: &Settings) -> Flags {
     ];
     // 1.17 has the flag, but its egress selector cannot use a socket.
     let egress = (minor >= Minor(18)).then_some(("egress-selector-config-file", EGRESS));
-    let users = settings.apiserver_flags.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-    Flags::default().with(kubeadm).with(ours).with(egress).with(users).where_known("insecure-port", "0")
+    // etcd would otherwise hold five to ten minutes of history, which for large CRDs is gigabytes.
+    let compaction = spec.is_for_the_gate.then_some(("etcd-compaction-interval", "30s"));
+    let users = spec.settings.apiserver_flags.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    Flags::default()
+        .with(kubeadm)
+        .with(ours)
+        .with(egress)
+        .with(compaction)
+        .with(users)
+        .where_known("insecure-port", "0")
 }
 
 /// kubeadm also has it hand out pod ranges. Our node brings its own, and older versions idle ten seconds over that.

@@ -108,7 +108,7 @@ impl Processes {
     async fn start_component(&self, server: &Installed, name: &'static str) -> Result<()> {
         let minor = server.version.minor();
         let flags = match name {
-            API_SERVER => flags::api_server(minor, self.port.number, &self.spec.settings).for_etcd(minor, self.etcd),
+            API_SERVER => flags::api_server(minor, self.port.number, &self.spec).for_etcd(minor, self.etcd),
             CONTROLLER_MANAGER => flags::controller_manager(),
             _ => flags::scheduler(),
         };
@@ -118,6 +118,7 @@ impl Processes {
 
     /// The environment is built from nothing, since an inherited `NO_PROXY` would lead around the router.
     fn command(&self, package: &Installed, name: &str) -> Command {
+        let obeys_the_limit = name != ETCD && package.version.minor() >= HAS_MEMORY_LIMIT;
         Command::new(package.path(name))
             .folder(self.folder())
             .clear_env()
@@ -125,13 +126,9 @@ impl Processes {
             .env("HTTP_PROXY", &self.proxy_url)
             // etcd 3.4 runs on any other processor than amd64 only when told to.
             .env("ETCD_UNSUPPORTED_ARCH", machine::arch())
-            // Collecting garbage less often trades memory for a faster start.
-            .env(
-                "GOGC",
-                if package.version.0 == 1 && package.version.minor() < HAS_MEMORY_LIMIT { "200" } else { "400" },
-            )
-            // Near this, Go collects as often as it takes.
-            .env("GOMEMLIMIT", std::env::var("KC_LIMIT").unwrap_or("1100MiB".into()))
+            // Collecting garbage less often trades memory for a faster start. Near the limit, Go collects as it must.
+            .env("GOGC", if self.spec.is_for_the_gate && !obeys_the_limit { "100" } else { "400" })
+            .env("GOMEMLIMIT", "1100MiB")
             // Go's spare threads spin, at the other clusters' cost. Older Go does not see a container's limit either.
             .env("GOMAXPROCS", self.cores.to_string())
     }
