@@ -195,7 +195,12 @@ impl Driver<'_> {
                 step.expect.iter().filter(|expect| expect.applies(job.minor(), job.profile(), job.subject.helm));
             match judge::step(step, expectations, &observation, masker) {
                 Ok(record) => records.push(record),
-                Err(failure) => return Ok(Err(judge::with_programs(failure, &session.finish().await?, masker))),
+                Err(mut failure) => {
+                    if observation.helm.as_ref().is_some_and(|run| run.error.is_some()) {
+                        failure.details = given_by(job).text(&failure.details);
+                    }
+                    return Ok(Err(judge::with_programs(failure, &session.finish().await?, masker)));
+                }
             }
         }
         let epilogue = judge::epilogue(&session.finish().await?, masker);

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
+use std::pin::pin;
 use std::sync::Mutex;
+
+use futures_util::FutureExt;
 
 use super::calls;
 use super::steps::serve::Running;
@@ -14,7 +17,7 @@ use crate::model::Locked;
 use crate::model::error::Result;
 use crate::model::object::Json;
 use crate::model::observation::{Calls, Observation, ProgramReport, Reply};
-use crate::programs::Cache;
+use crate::programs::Programs;
 use crate::services::router::Routed;
 use crate::services::webhook;
 
@@ -67,12 +70,20 @@ impl Served {
 
     /// Served programs share the host's network, and any of them may listen on a fixed port. So one job at a time runs
     /// its programs, among all the runs that share a cache.
-    pub async fn take_turn(&self, cache: &Cache) {
+    pub async fn take_turn(&self, programs: &Programs) {
         static TURN: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
         if self.turn.locked().is_none() {
             // A cache that cannot be written only keeps the other runs from knowing.
-            let turn = (TURN.lock().await, files::lock(&cache.folder().join("serving")).await.ok());
-            *self.turn.locked() = Some(turn);
+            let (own, folder) = (TURN.lock().await, programs.cache().folder().join("serving"));
+            let mut shared = pin!(files::lock(&folder));
+            let shared = match shared.as_mut().now_or_never() {
+                Some(at_once) => at_once,
+                None => {
+                    let _task = programs.events().task("waiting for another run's served programs to end".to_owned());
+                    shared.await
+                }
+            };
+            *self.turn.locked() = Some((own, shared.ok()));
         }
     }
 

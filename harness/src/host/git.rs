@@ -67,8 +67,16 @@ pub struct Export {
 impl Export {
     /// Fails if any of these paths lies in or holds a missing submodule.
     pub fn require(&self, paths: &[PathBuf]) -> Result<()> {
-        let is_needed =
-            |submodule: &&PathBuf| paths.iter().any(|path| path.starts_with(submodule) || submodule.starts_with(path));
+        // A chart at a repository's root has all of its submodules below it, and Helm reads few of them.
+        let is_read = |path: &Path, submodule: &Path| {
+            !path.join("Chart.yaml").is_file()
+                || ["charts", "templates", "crds", "files"].iter().any(|part| submodule.starts_with(path.join(part)))
+        };
+        let is_needed = |submodule: &&PathBuf| {
+            paths
+                .iter()
+                .any(|path| path.starts_with(submodule) || (submodule.starts_with(path) && is_read(path, submodule)))
+        };
         let Some(submodule) = self.missing.iter().find(is_needed) else { return Ok(()) };
         let name = submodule.strip_prefix(&self.tree).unwrap_or(submodule).display();
         Err(Error::input(format!("this clone lacks the earlier commit of the submodule {name}")).help(

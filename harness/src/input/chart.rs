@@ -48,6 +48,7 @@ pub fn read(folder: &Path, shown_as: &Path) -> Result<ChartFiles> {
     });
     let template = |name: String| Some((name.clone(), source::read(&folder.join(name)).ok()?.text.clone()));
     let defaults = folder.join("values.yaml");
+    let (name, version) = (required("name")?, required("version")?);
     let (mut next, mut next_metadata) = (metadata.to_json(), Vec::new());
     // Helm reads `appVersion: 1.10` as text.
     next["appVersion"] = text("appVersion").into();
@@ -57,8 +58,8 @@ pub fn read(folder: &Path, shown_as: &Path) -> Result<ChartFiles> {
     }
     next_metadata.dedup();
     Ok(ChartFiles {
-        name: required("name")?,
-        version: required("version")?,
+        name,
+        version,
         kube_version: text("kubeVersion").filter(|constraint| !constraint.is_empty()),
         is_library: text("type").as_deref() == Some("library"),
         values: if defaults.exists() { values_file(&defaults)?.content } else { json!({}) },

@@ -74,6 +74,7 @@ fn chart_config(fields: &Fields, defaults: ChartConfig, profiles: &[&str]) -> Re
         files: defaults.files.into_iter().chain(named).collect(),
         timeout: fields.optional("timeout", timeout)?.or(defaults.timeout),
         only_variants: Vec::new(),
+        has_own_serve: fields.get("path").and(fields.get("serve")).is_some(),
         from: fields.optional("from", previous)?.or(defaults.from),
         values: defaults.values.under(&values(fields)?),
         namespace: fields.optional("namespace", Node::string)?.or(defaults.namespace),
@@ -151,12 +152,14 @@ pub fn ct_config(path: &Path) -> Result<CtConfig> {
     };
     let pair = |entry: &String| entry.split_once('=').map(|(name, url)| (name.to_owned(), url.to_owned()));
     let wants_all = get("all").map(Node::boolean).transpose()?.unwrap_or_default();
+    let (values, ignored_flags) = get("helm-extra-set-args").map(helm_arguments).transpose()?.unwrap_or_default();
     Ok(CtConfig {
         chart_dirs: if get("chart-dirs").is_some() { list("chart-dirs")? } else { vec!["charts".to_owned()] },
         charts: list("charts")?,
         excluded: list("excluded-charts")?,
         excludes_deprecated: get("exclude-deprecated").map(Node::boolean).transpose()?.unwrap_or_default(),
-        values: get("helm-extra-set-args").map(helm_arguments).transpose()?.unwrap_or_default(),
+        values,
+        ignored_flags,
         repositories: list("chart-repos")?.iter().filter_map(pair).collect(),
         remote: list("remote")?.pop().unwrap_or_else(|| "origin".to_owned()),
         target_branch: list("target-branch")?.pop().filter(|_| !wants_all && get("charts").is_none()),
@@ -164,29 +167,34 @@ pub fn ct_config(path: &Path) -> Result<CtConfig> {
 }
 
 /// The values among the words that chart-testing adds to `helm install`. It splits them at white space, with no quotes.
-fn helm_arguments(node: &Node) -> Result<Values> {
-    let (mut words, mut all) = (node.text()?.split_whitespace(), Values::default());
+/// Also gives the flags that set values in another way.
+fn helm_arguments(node: &Node) -> Result<(Values, Vec<String>)> {
+    let (mut words, mut all, mut ignored) = (node.text()?.split_whitespace(), Values::default(), Vec::new());
     while let Some(word) = words.next() {
         let (flag, joined) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
         let mut value = || joined.or_else(|| words.next()).ok_or_else(|| node.error(format!("`{flag}` has no value")));
         let layer = match flag {
             "--set" => Values { files: Vec::new(), assignments: values::assignments(value()?) },
             "--set-string" => {
+                // Only a value that `--set` would take for a number, a boolean or null needs a file.
+                let (typed, assignments) = values::assignments(value()?).into_iter().partition(|assignment| {
+                    let (key, text) = assignment.split_once('=').unwrap_or_default();
+                    !key.contains('[') && (text.parse::<i64>().is_ok() || ["true", "false", "null"].contains(&text))
+                });
                 let mut content = serde_json::json!({});
-                for (key, text) in (Values { files: Vec::new(), assignments: values::assignments(value()?) }).texts() {
+                for (key, text) in (Values { files: Vec::new(), assignments: typed }).texts() {
                     values::set(&mut content, &values::keys(&key), text.into());
                 }
-                content.into()
+                Values { assignments, ..content.into() }
             }
             "--values" | "-f" => chart::values_file(&repository_root(&node.place.source.path).join(value()?))?.into(),
             _ if flag.starts_with("--set-") => {
-                return Err(node
-                    .error(format!("the gate cannot pass `{flag}` on"))
-                    .help("use --set, --set-string or --values"));
+                ignored.push(flag.to_owned());
+                continue;
             }
             _ => continue,
         };
         all = all.under(&layer);
     }
-    Ok(all)
+    Ok((all, ignored))
 }

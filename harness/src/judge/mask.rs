@@ -1,6 +1,6 @@
 //! Hides what differs from run to run, and what must not be shown.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::{NoExpand, Regex};
@@ -47,11 +47,13 @@ pub struct Masker {
     rules: Vec<MaskRule>,
     /// Exact texts and what stands for each.
     literals: BTreeMap<String, String>,
+    /// These stay readable where a password is the same word.
+    names: BTreeSet<String>,
 }
 
 impl Masker {
     pub fn new(rules: impl IntoIterator<Item = MaskRule>, particulars: Vec<(String, String)>) -> Self {
-        Self { rules: rules.into_iter().collect(), literals: particulars.into_iter().collect() }
+        Self { rules: rules.into_iter().collect(), literals: particulars.into_iter().collect(), names: BTreeSet::new() }
     }
 
     /// Notes the Secret values and generated names in an observation, to hide them wherever they turn up from now on.
@@ -90,6 +92,7 @@ impl Masker {
             let stem = prefix.strip_suffix(&format!("{template_hash}-")).filter(|_| !template_hash.is_empty());
             self.literals.insert(object.name().to_owned(), format!("{}[generated]", stem.unwrap_or(prefix)));
         }
+        self.names.extend(redact::names_in(object).map(str::to_owned));
         redact::credentials_in(object).iter().for_each(|secret| self.learn_secret(secret));
     }
 
@@ -115,7 +118,14 @@ impl Masker {
         let mut present: Vec<(&String, &String)> =
             self.literals.iter().filter(|(literal, mask)| is_wanted(mask) && text.contains(*literal)).collect();
         present.sort_by_key(|(literal, _)| std::cmp::Reverse(literal.len()));
-        present.iter().fold(text.to_owned(), |text, (literal, mask)| text.replace(*literal, mask))
+        present.iter().fold(text.to_owned(), |mut text, (literal, mask)| {
+            let names = if *mask == SECRET { &self.names } else { &BTreeSet::new() };
+            redact::places_outside(&text, literal, names)
+                .into_iter()
+                .rev()
+                .for_each(|place| text.replace_range(place, mask));
+            text
+        })
     }
 
     fn by_rules(&self, text: String) -> String {
@@ -199,6 +209,15 @@ mod tests {
         masker.learn(&secret);
         assert_eq!(masker.object("Secret", &secret)["stringData"], json!({"a": SECRET, "pin": SECRET}));
         assert_eq!(masker.message(r#"hunter"22, hunter\"22, aHVudGVyIjIy"#), "[secret], [secret], [secret]");
+    }
+
+    #[test]
+    fn a_password_that_is_a_name_is_hidden_only_in_its_own_place() {
+        let container = |value| json!({"name": "postgres", "env": [{"name": "POSTGRES_PASSWORD", "value": value}]});
+        let pod = |value| json!({"kind": "Pod", "spec": {"containers": [container(value)]}});
+        let mut masker = Masker::new([], Vec::new());
+        masker.learn(&pod("postgres"));
+        assert_eq!(masker.object("Pod", &pod("postgres")), pod(SECRET));
     }
 
     #[test]

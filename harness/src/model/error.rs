@@ -53,7 +53,7 @@ pub enum Blame {
     Environment,
     /// The backend cannot run on this machine at all.
     Unavailable,
-    /// A node image could not be pulled.
+    /// An image could not be pulled.
     NotPulled,
     /// No source has the program.
     NotOffered,

@@ -36,6 +36,8 @@ pub struct ChartConfig {
     /// The variants and switches to try beside the defaults. Empty for all.
     pub only_variants: Vec<String>,
     pub serve: Vec<Step>,
+    /// False where `serve` is the default for every chart.
+    pub has_own_serve: bool,
     /// For Helm's hooks, real pods and served programs.
     pub timeout: Option<Duration>,
     /// The files and directories that the samples and prerequisites were read from.
@@ -85,6 +87,8 @@ pub struct CtConfig {
     pub excludes_deprecated: bool,
     /// From `helm-extra-set-args`.
     pub values: Values,
+    /// The flags among those that the gate cannot pass on.
+    pub ignored_flags: Vec<String>,
     /// Each name with its URL.
     pub repositories: Vec<(String, String)>,
     pub remote: String,

@@ -89,6 +89,12 @@ impl Action {
         }
     }
 
+    /// As `Kind/name`.
+    pub fn served_workload(&self) -> Option<String> {
+        let Self::Serve(Serve { workload: Some(workload), .. }) = self else { return None };
+        Some(format!("{}/{}", workload.kind.kind, workload.name))
+    }
+
     pub fn serves_an_image(&self) -> bool {
         self.served_program().is_some_and(|program| matches!(program.code, Code::Image(_)))
     }

@@ -47,6 +47,10 @@ impl Programs {
         &self.cache
     }
 
+    pub fn events(&self) -> &Events {
+        &self.events
+    }
+
     pub fn sources(&self) -> Vec<Source> {
         if self.named.is_empty() { vec![Source::Conda, Source::Official] } else { self.named.clone() }
     }

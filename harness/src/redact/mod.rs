@@ -16,7 +16,7 @@ use regex::Regex;
 use serde_json::Value;
 
 pub use self::objects::{credentials_in, is_credential, spellings};
-pub use self::redactor::Redactor;
+pub use self::redactor::{Redactor, names_in, places_outside};
 pub use self::source_line::without_values;
 use crate::model::{Locked, pattern};
 

@@ -67,10 +67,13 @@ pub fn is_credential(name: &str, value: &str) -> bool {
     is_named && !value.is_empty() && !is_a_flag_or_reference
 }
 
-/// As it is, in base64, and as it stands within quotes.
-pub fn spellings(value: &str) -> [String; 3] {
-    let quoted = Value::from(value).to_string();
-    [BASE64_STANDARD.encode(value), quoted[1..quoted.len() - 1].to_owned(), value.trim().to_owned()]
+/// As it is, in base64, and as JSON and Go write it within quotes.
+pub fn spellings(value: &str) -> [String; 5] {
+    let json = Value::from(value).to_string();
+    let quoted = &json[1..json.len() - 1];
+    let for_html = quoted.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e");
+    let in_single_quotes = quoted.replace("\\\"", "\"").replace('\'', "\\'");
+    [BASE64_STANDARD.encode(value), quoted.to_owned(), for_html, in_single_quotes, value.trim().to_owned()]
 }
 
 #[cfg(test)]

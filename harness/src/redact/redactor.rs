@@ -28,12 +28,7 @@ impl Redactor {
     /// Learns an object's credentials and its names.
     pub fn learn(&mut self, object: &Value) {
         credentials_in(object).iter().for_each(|secret| self.hide(secret, SECRET));
-        let containers = pod_template(object).unwrap_or(object).items("/spec/containers");
-        let names = containers.iter().map(|container| container.text("/name")).chain([object.name()]);
-        // What the server would reject as a name is not public, and may be anything.
-        let is_valid =
-            |name: &&str| name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.:".contains(c));
-        self.learn_names(names.filter(is_valid));
+        self.learn_names(names_in(object));
     }
 
     /// Words that stay as they are, even if a password is the same.
@@ -66,17 +61,11 @@ impl Redactor {
     pub fn text(&self, text: &str) -> String {
         // Go's YAML reader quotes the start of a value, which is too little to be known again.
         static CUT_SHORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(!![a-z]+) `[^`]*`"));
-        let places = |part: &String| -> Vec<Range<usize>> {
-            text.match_indices(part.as_str()).map(|(at, _)| at..at + part.len()).collect()
-        };
-        let public: Vec<Range<usize>> = self.names.iter().flat_map(places).collect();
-        let is_public =
-            |place: &Range<usize>| public.iter().any(|name| name.start <= place.start && place.end <= name.end);
         let mut hidden: Vec<(Range<usize>, &str)> = self
             .private
             .iter()
-            .flat_map(|(part, mask)| places(part).into_iter().map(|place| (place, *mask)))
-            .filter(|(place, _)| is_the_value(text, place) && !is_public(place))
+            .flat_map(|(part, mask)| places_outside(text, part, &self.names).into_iter().map(|place| (place, *mask)))
+            .filter(|(place, _)| is_the_value(text, place))
             .collect();
         hidden.sort_by_key(|(place, _)| (place.start, std::cmp::Reverse(place.end)));
         let (mut shown, mut done) = (String::new(), 0);
@@ -88,6 +77,29 @@ impl Redactor {
         }
         outgoing(&CUT_SHORT.replace_all(&(shown + &text[done..]), "$1"))
     }
+}
+
+/// What identifies an object and its containers.
+pub fn names_in(object: &Value) -> impl Iterator<Item = &str> {
+    let containers = pod_template(object).unwrap_or(object).items("/spec/containers");
+    let names = containers.iter().map(|container| container.text("/name")).chain([object.name(), object.namespace()]);
+    // What the server would reject as a name is not public, and may be anything.
+    let is_valid =
+        |name: &&str| name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-.:".contains(c));
+    names.filter(is_valid).chain([object.text("/kind"), object.text("/apiVersion")]).filter(|name| !name.is_empty())
+}
+
+/// Where a part stands in a text, other than within one of these names.
+pub fn places_outside(text: &str, part: &str, names: &BTreeSet<String>) -> Vec<Range<usize>> {
+    let places =
+        |part: &str| -> Vec<Range<usize>> { text.match_indices(part).map(|(at, _)| at..at + part.len()).collect() };
+    let mut found = places(part);
+    if !found.is_empty() {
+        let public: Vec<Range<usize>> =
+            names.iter().filter(|name| name.contains(part)).flat_map(|name| places(name)).collect();
+        found.retain(|place| !public.iter().any(|name| name.start <= place.start && place.end <= name.end));
+    }
+    found
 }
 
 fn stands_alone(text: &str, place: &Range<usize>) -> bool {

@@ -110,6 +110,7 @@ fn manifests_beside_a_chart_are_checked_and_other_tools_files_are_not() {
     project.write("deploy/budget.yaml", OLD_BUDGET);
     project.write("deploy/examples/budget.yaml", OLD_BUDGET);
     project.write("deploy/skaffold.yaml", "apiVersion: skaffold/v4beta6\nkind: Config\nmetadata: { name: app }");
+    project.write("deploy/values.yaml", "a: b");
     project.write("deploy/artifacthub-repo.yml", "repositoryID: a");
     let (ran, report) = project.report(1, &["gate", "deploy", "--helm", "3"]);
     assert_eq!(found(&report), ["error api-not-served PodDisruptionBudget/web"]);

@@ -272,11 +272,13 @@ fn bad_input_is_exit_2_before_any_cluster_starts() {
     project.write("broken.yaml", "a: [");
     chart(&project, "app", &[("templates/web.yaml", DEPLOYMENT)]);
     chart(&project, "bad-values", &[("values.yaml", "a:\n\tb: 1")]);
+    project.write("scalar/Chart.yaml", "name:app");
     project.write("needy/Chart.yaml", "apiVersion: v2\nname: needy\nversion: 1.0.0\ndependencies: [{ name: a, version: 1.0.0, repository: 'file://../none' }]");
     for (arguments, cause) in [
         (&["empty"][..], "empty is no chart"),
         (&["nowhere"], "nowhere does not exist"),
         (&["needy"], "none"),
+        (&["scalar"], "has no `name`"),
         (&["bad-values"], "bad-values/values.yaml:2"),
         (&["app", "--values", "broken.yaml"], "broken.yaml:1"),
         (&["app", "--set", "a"], "has no value"),

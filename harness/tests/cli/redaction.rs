@@ -57,7 +57,7 @@ metadata: { name: looked-up, labels: { a: "{{ dig "data" "a" "" (lookup "v1" "Se
         ("values.schema.json", schema),
         ("templates/maps.yaml", maps),
         ("ci/a-values.yaml", "given: { ci: Hush-ci }"),
-        ("ci/b-values.yaml", "auth: { password: Hush-schema }"),
+        ("ci/b-values.yaml", "auth: { password: Hush's-schema }"),
     ];
     chart(&project, "app", &files);
     project.write("flag.yaml", "given: { flag-file: Hush-flag-file }");

@@ -14,7 +14,10 @@ fn a_served_program_that_never_listens_is_no_pass() {
     let serving = |workload: &str, command: &str| {
         let serve =
             format!("serve = [{{ workload = 'Deployment/{workload}', service = 'web', command = '{command}' }}]");
-        project.write("matrix.toml", format!("k8s = ['{K8S}']\n[gate]\ntimeout = '6s'\n{serve}"));
+        project.write(
+            "matrix.toml",
+            format!("k8s = ['{K8S}']\n[[gate.chart]]\npath = 'manifests'\ntimeout = '6s'\n{serve}"),
+        );
     };
     serving("web", "echo syncing; sleep 600");
     assert_has(&project.run(3, &["gate", "manifests"]).stdout, &["did not listen", "syncing"]);
@@ -49,11 +52,14 @@ fn a_waiver_covers_only_the_causes_that_it_names() {
     ] {
         chart(&project, &format!("charts/{name}"), &[("templates/web.yaml", &container(&fields))]);
     }
+    project.write("charts/policy/ci/other-values.yaml", "policy: Often");
+    let chosen = container("imagePullPolicy: {{ .Values.policy | default \"Sometimes\" }}");
+    project.write("charts/policy/templates/web.yaml", chosen);
     let waiver = |keys: &str| format!("[[gate.waiver]]\nreason = 'known'\nobject = 'Deployment/web'\n{keys}\n");
     let waivers = [
         "rule = 'field-dropped'\nchart = 'typo'\nvariant = 'defaults'",
         "rule = 'field-dropped'\nchart = 'typo-and-port'",
-        "rule = 'rejected'\nfield = '*.imagePullPolicy'\nmessage = 'Unsupported'",
+        "rule = 'rejected'\nfield = '*.imagePullPolicy'\nmessage = 'Sometimes'",
         "rule = 'field-dropped'\nvariant = 'another'",
     ];
     project.write("matrix.toml", format!("k8s = ['{K8S}']\n{}", waivers.map(waiver).concat()));
@@ -68,13 +74,18 @@ fn a_waiver_covers_only_the_causes_that_it_names() {
     };
     assert_eq!(
         told("findings"),
-        ["policy-and-port rejected containerPort", "typo-and-port rejected containerPort", "- unused-waiver -"]
+        [
+            "policy rejected imagePullPolicy",
+            "policy-and-port rejected containerPort",
+            "typo-and-port rejected containerPort",
+            "- unused-waiver -"
+        ]
     );
     assert_eq!(told("waived"), ["policy rejected imagePullPolicy", "typo field-dropped prots"]);
     let sarif: Value = serde_json::from_str(&project.read("report.sarif")).unwrap();
     let fingerprints =
         sarif["runs"][0]["results"].as_array().unwrap().iter().map(|found| found["partialFingerprints"].to_string());
-    assert_eq!(fingerprints.collect::<std::collections::BTreeSet<_>>().len(), 3);
+    assert_eq!(fingerprints.collect::<std::collections::BTreeSet<_>>().len(), 4);
 }
 
 #[test]

@@ -78,9 +78,9 @@ impl Bench<'_> {
         self.noise.get_or_init(Noise::default)
     }
 
-    /// The majors render alike, so one renders for all.
+    /// The majors render alike, so one renders for all. Before 3.13, `lookup` finds nothing outside an install.
     pub fn renderer_helm(&self) -> &HelmProgram {
-        &self.helms[0]
+        self.helms.iter().find(|helm| helm.can_look_up()).unwrap_or(&self.helms[0])
     }
 
     pub fn renderer(&self) -> Result<&Renderer> {

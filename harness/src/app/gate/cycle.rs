@@ -104,6 +104,10 @@ impl<'a> Cycle<'a> {
             }
             let culprits = self.culprits(&error);
             self.refusals.push(match culprits.first() {
+                Some(first) if self.asks_for_another_cluster(first, &fault) => {
+                    Fault::not_checked(format!("this cluster lacks what the object needs: {}", fault.finding.message))
+                        .on(&first.object)
+                }
                 Some(first) => fault.on(&first.object),
                 None => fault,
             });
@@ -150,6 +154,17 @@ impl<'a> Cycle<'a> {
             rivals.iter().any(|(_, rival)| named.contains(&rival.label())) && (rivals.len() == 1 || rivals[0].0 != *at)
         };
         all().enumerate().filter(is_culprit).map(|(_, rendered)| rendered.clone()).collect()
+    }
+
+    /// A dry run does not allocate, so only the install shows that an address or a port is not to be had here.
+    fn asks_for_another_cluster(&self, service: &Arc<Rendered>, fault: &Fault) -> bool {
+        let (field, is_borrowed) =
+            (fault.finding.field.as_deref().unwrap_or_default(), !self.bench.session.cluster().is_ours());
+        let is_a_rival =
+            |other: &Arc<Rendered>| !Arc::ptr_eq(other, service) && addresses::clash(&other.object, &service.object);
+        (field.starts_with("spec.clusterIP") || (is_borrowed && field.ends_with("odePort")))
+            && addresses::for_any_cluster(&service.object, is_borrowed).is_some()
+            && !self.objects.iter().any(is_a_rival)
     }
 
     async fn probe_install_order(&mut self) -> Result<()> {

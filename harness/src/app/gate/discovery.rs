@@ -1,5 +1,6 @@
 //! Finds what the gate is to check: the paths that were named, else the configured charts.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::input;
@@ -10,6 +11,8 @@ use crate::model::gate::{ChartConfig, CtConfig};
 use crate::model::list;
 
 pub const STANDARD_INPUT: &str = "-";
+
+const NOT_NAMED: &str = "not checked, unless you name them: ";
 
 pub struct Found {
     pub paths: Vec<(PathBuf, ChartConfig)>,
@@ -65,6 +68,17 @@ pub fn find(project: &Project, named: &[PathBuf]) -> Result<Found> {
     let mut seen = std::collections::HashSet::new();
     paths.retain(|path| seen.insert(real(path)));
     let ct = ct.unwrap_or_default();
+    notes.extend(
+        ct.ignored_flags
+            .iter()
+            .map(|flag| format!("`{flag}` in helm-extra-set-args is not passed on; give those values in matrix.toml")),
+    );
+    if named.is_empty() && gate.charts.is_empty() {
+        let folders: BTreeSet<&Path> =
+            paths.iter().filter(|path| **path != project.root).filter_map(|path| path.parent()).collect();
+        let loose: Vec<String> = folders.into_iter().flat_map(loose_manifests).map(|file| shown(&file)).collect();
+        notes.extend((!loose.is_empty()).then(|| format!("{NOT_NAMED}{}", list(loose))));
+    }
     let config = |path: &PathBuf| {
         let own =
             gate.charts.iter().find(|(own, _)| real(own) == real(path)).map_or(&gate.defaults, |(_, config)| config);
@@ -104,7 +118,7 @@ fn passed_over(folder: &Path) -> Option<String> {
             walk.skip_current_dir();
         }
     }
-    (!found.is_empty()).then(|| format!("not checked, unless you name them: {}", list(found)))
+    (!found.is_empty()).then(|| format!("{NOT_NAMED}{}", list(found)))
 }
 
 pub fn is_chart(folder: &Path) -> bool {

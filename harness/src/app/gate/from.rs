@@ -7,7 +7,7 @@ use super::cycle::{Cycle, Ran};
 use super::target::ReadyChart;
 use super::variants::{Tried, Variant};
 use crate::judge::gate::{Excuse, Fault, Origin, releases, scaling, upgrades};
-use crate::model::error::Result;
+use crate::model::error::{Blame, Result};
 use crate::model::evidence::Stored;
 use crate::model::rendered::Render;
 use crate::model::rule::{Rule, Severity};
@@ -72,7 +72,17 @@ impl Cycle<'_> {
             self.faults.push(Fault::not_checked(note));
             return Ok(());
         }
-        let (old, unhealthy_before) = self.await_release().await?;
+        let (old, unhealthy_before) = match self.await_release().await {
+            Err(error) if error.blame() == Blame::NotPulled => {
+                self.faults.push(Fault::not_checked(format!(
+                    "the upgrade was not tried: in {}, {}",
+                    files.version,
+                    error.message()
+                )));
+                return Ok(());
+            }
+            awaited => awaited?,
+        };
         let uses_samples = self.tried.variant.origin <= Origin::Ci;
         let refused_before = if uses_samples { bench.use_release(Rule::Rejected, false).await? } else { Vec::new() };
         let held = self.hold_counts(&old.iter().collect::<Vec<_>>()).await?;
@@ -232,7 +242,13 @@ impl<'a> Bench<'a> {
                 skip(&format!("{} does not install with these values: {cause}", files.version));
                 continue;
             }
-            cycle.await_release().await?;
+            match cycle.await_release().await {
+                Err(error) if error.blame() == Blame::NotPulled => {
+                    skip(error.message());
+                    continue;
+                }
+                awaited => awaited?,
+            };
             let (upgrade, given) = if reuses {
                 (helm.applying("upgrade").arg("--reuse-values"), Default::default())
             } else {

@@ -163,6 +163,12 @@ impl Bench<'_> {
             return Err(Error::environment("the chart renders no object under any values, so nothing was checked")
                 .help("Helm reads templates only from `templates/`; if they need values, give some"));
         }
+        if !self.renderer_helm().can_look_up() && chart.may_use("lookup") {
+            let note = Fault::not_checked(
+                "Helm before 3.13 leaves `lookup` empty in a render, so what that brings had no dry run",
+            );
+            self.ledger.add([note], &base.variant, &base.render);
+        }
         self.take_stock(chart, &base, &all);
         self.remark_on_flags(chart, &base, &all)?;
         let mixtures = self.mix(&base, &switches).await?;

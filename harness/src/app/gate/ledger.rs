@@ -16,7 +16,7 @@ use crate::model::matrix::DEFAULT_PROFILE;
 use crate::model::object::Json;
 use crate::model::outcome::Backend;
 use crate::model::rendered::{Render, Rendered};
-use crate::model::rule::Severity;
+use crate::model::rule::{Rule, Severity};
 use crate::model::version::Helm;
 use crate::plan::gate::GateJob;
 use crate::redact::{self, Redactor};
@@ -91,6 +91,7 @@ impl<'a> Ledger<'a> {
             };
             finding.cause() == own.cause()
                 && fault.causes.iter().all(|cause| causes.iter().any(|known| known.field == cause.field))
+                && (own.rule != Rule::Rejected || !helm.is_empty() || is_the_same_refusal(finding, causes, fault))
                 && variant.builds_on(earlier)
                 && finding.severity >= severity
                 && (finding.helm.is_empty() || (!helm.is_empty() && finding.helm.is_superset(helm)))
@@ -220,6 +221,16 @@ impl State {
     fn mask(&self, text: &str, target: &Target) -> String {
         let redacted = self.redactor.text(&dumps::shortened(&self.without_namespace(text, target)));
         Masker::new([], Vec::new()).message(&redacted)
+    }
+}
+
+/// Another value in the same field is another fault, which a waiver of the first must not cover.
+fn is_the_same_refusal(known: &Finding, causes: &[FieldCause], fault: &Fault) -> bool {
+    let is_known = |cause: &FieldCause| causes.contains(cause);
+    if fault.causes.is_empty() {
+        known.field.is_none() || known.message == fault.finding.message
+    } else {
+        fault.causes.iter().all(is_known)
     }
 }
 

@@ -127,8 +127,12 @@ impl Bench<'_> {
         variant: &Variant,
         is_real: bool,
     ) -> Result<Vec<Fault>> {
-        let podless = self.session.podless(objects.iter().copied()).await?;
+        let mut podless = self.session.podless(objects.iter().copied()).await?;
         let unready = if is_real { self.unready(objects, podless.iter()).await? } else { Vec::new() };
+        // A webhook with a URL is never dialled.
+        if objects.iter().flat_map(|object| Caller::all_in(object)).any(|caller| caller.service().is_none()) {
+            podless.retain(|own| !own.message.contains("failed calling webhook"));
+        }
         let mut faults = self.unless_a_setting(&podless, render, variant).await?;
         for fault in &mut faults {
             if let Some(gone) =
@@ -166,7 +170,8 @@ impl Bench<'_> {
         match unready.iter().find(|unready| pods::lacks_an_image(unready)) {
             Some(stuck) => Err(Error::environment(format!("an image of {} cannot be had", stuck.workload.label()))
                 .evidence(&stuck.message)
-                .help("build it here, where it is loaded into the nodes, or push it")),
+                .help("build it here, where it is loaded into the nodes, or push it")
+                .not_pulled()),
             None => Ok(unready),
         }
     }
@@ -212,7 +217,9 @@ impl Bench<'_> {
             self.session.await_definitions().await?;
         }
         for step in &config.serve {
-            faults.extend(self.serve(step, is_base).await?);
+            // A default for all charts need not fit each, and other values may bring the workload.
+            let is_optional = step.action.served_workload().is_some_and(|label| self.is_optional(&label));
+            faults.extend(self.serve(step, is_base && config.has_own_serve && !is_optional).await?);
         }
         for sample in &config.samples {
             let rendered = Arc::new(Rendered::new(sample.clone(), String::new()));

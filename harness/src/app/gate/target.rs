@@ -340,12 +340,12 @@ impl Workshop<'_> {
                 let text = built.read(LIMIT).await.map_err(Error::of_input)?;
                 input::rendered::built(file, text)?
             }
-            None if path.join("templates").is_dir() || path.join("values.yaml").is_file() => Render::new(),
             None if !discovery::charts_in(path).is_empty() => {
                 let files =
                     discovery::loose_manifests(path).into_iter().map(|file| input::rendered::manifests_at(&file));
                 files.collect::<Result<Vec<_>>>()?.concat()
             }
+            None if path.join("templates").is_dir() || path.join("values.yaml").is_file() => Render::new(),
             None => input::rendered::manifests_at(path)?,
         };
         if objects.is_empty() {

@@ -174,7 +174,9 @@ impl Bench<'_> {
             admission::when_created(rendered, &trial, &Apis { groups: &self.groups, defined: &defined }, sources);
         let lacks_its_crd = faults.iter().any(|fault| fault.unknown_group.is_some());
         if lacks_its_crd && self.session.cluster().is_ours() {
-            let carrier = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": object["metadata"] });
+            let mut carrier = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": object["metadata"] });
+            // Only the core kinds insist on a domain in a finalizer's name.
+            carrier.remove("/metadata", "finalizers");
             let answer = self.session.write(&carrier, ApplyMode::Create, false).await?.answer;
             faults.extend(admission::of_metadata(rendered, &answer, sources));
         }

@@ -94,6 +94,13 @@ impl Cycle<'_> {
                 Ran::Well => {}
                 _ => break,
             }
+            if *next != chart.next[0] {
+                let raised =
+                    if *next == chart.current { "neither version" } else { "only `version`, and not `appVersion`," };
+                self.faults.push(Fault::not_checked(format!(
+                    "the chart refuses its next patch version, so {raised} was raised for the upgrade"
+                )));
+            }
             let upgraded: Vec<&Value> = self.lasting().collect();
             let health = self.bench.health(&self.objects, &upgraded, &self.tried.variant, false).await?;
             let is_new = |fault: &Fault| self.faults.iter().all(|known| known.finding.cause() != fault.finding.cause());

@@ -111,6 +111,11 @@ impl HelmProgram {
         Self { base: self.base.clone().env("HELM_NAMESPACE", namespace), ..self.clone() }
     }
 
+    /// Whether `helm template` can give `lookup` the server's objects.
+    pub fn can_look_up(&self) -> bool {
+        self.version >= Version(3, 13, 0)
+    }
+
     pub fn applies_server_side(&self) -> bool {
         self.wanted.major() >= 4 && !self.is_held_to_client_side
     }

@@ -19,7 +19,6 @@ use crate::model::error::{Error, Result};
 use crate::model::observation::HelmRun;
 use crate::model::rendered::{Render, RenderCause, RenderFailure, lies_under_crds};
 use crate::model::values::Values;
-use crate::model::version::Version;
 
 /// Sorts after every other name, so Helm reports it only if all the others are sound.
 const LAST_TEMPLATE: &str = "templates/~kubecompat-end.yaml";
@@ -71,8 +70,7 @@ impl Renderer {
         // Every file is printed as it was rendered. Without `--no-hooks`, the hooks would then be printed again.
         let command = template.args(["--validate", "--debug", "--no-hooks"]).args(helm.values(values)?);
         // From 3.13 on, Helm 3 leaves `lookup` empty unless it is told this. Helm 4 takes it from `--validate`.
-        let command =
-            command.args((helm.version >= Version(3, 13, 0) && helm.wanted.major() == 3).then_some("--dry-run=server"));
+        let command = command.args((helm.can_look_up() && helm.wanted.major() == 3).then_some("--dry-run=server"));
         let output = program::run(command.args(["--", release]).arg(&self.marked), LIMIT).await?;
         match HelmRun::from_output(&output.end, output.stderr).error {
             Some(error) if !error.contains(LAST_TEMPLATE) => Ok(Err(RenderFailure::from_helm(&error))),

@@ -32,7 +32,11 @@ impl Session<'_> {
     async fn await_pods(&self, workload: &Value) -> Result<Option<Podless>> {
         let (wait, mut since_complaint) = (Wait::up_to(Duration::from_mins(2)), None);
         while let Some(stored) = self.stored(workload).await?.filter(|stored| !stored.is_terminating()) {
-            let progress = rollout::progress(&stored);
+            // Where old pods stay on purpose, a further one might only exceed a quota.
+            let progress = match rollout::progress(&stored) {
+                Progress::Updating if !rollout::is_automatic(&stored) => Progress::HasPods,
+                progress => progress,
+            };
             let complaint = match progress {
                 // Its pods outlive what they were admitted with, and the next one would be refused.
                 Progress::HasPods if rollout::rolls_out(&stored) => {

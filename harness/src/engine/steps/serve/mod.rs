@@ -32,7 +32,7 @@ struct Tls {
 
 pub async fn perform(session: &Session<'_>, serve: &Serve, timeout: Duration) -> Result<Observation> {
     if matches!(serve.server, Some(Server::Program(_))) {
-        session.served.take_turn(session.programs.cache()).await;
+        session.served.take_turn(session.programs).await;
     }
     let wait = Wait::up_to(timeout);
     let webhook = serve.service.as_ref().map(|name| {
