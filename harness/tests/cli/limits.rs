@@ -11,7 +11,7 @@ fn a_render_that_is_too_large_is_refused() {
             "apiVersion: v1\nkind: ConfigMap\nmetadata: {{ name: a }}\ndata:\n  a: {{{{ repeat {megabytes}000000 \"a\" }}}}"
         )
     };
-    for (megabytes, cause) in [(40, "Helm printed more than 32 MiB"), (2000, "Helm needs more than 1536 MiB")] {
+    for (megabytes, cause) in [(40, "Helm printed more than 32 MiB"), (2000, "Helm needs more than 1024 MiB")] {
         chart(&project, "app", &[("templates/map.yaml", &map(megabytes))]);
         assert_has(&project.run(2, &["gate", "app", "--helm", "3"]).stdout, &[cause]);
     }

@@ -22,8 +22,8 @@ use crate::model::{Locked, last_lines};
 use crate::programs::{Programs, Wanted};
 use crate::services::helm_proxy::{Guard, HelmProxy, Upstream};
 
-/// Helm holds a whole render in memory, several times over. Past this it is stopped, before the machine is.
-const MOST_MEMORY: u64 = 1536 << 20;
+/// Helm holds a whole render in memory, several times over. The largest that we take needs half of this.
+const MOST_MEMORY: u64 = 1024 << 20;
 
 #[derive(Clone)]
 pub struct HelmProgram {

@@ -10,12 +10,12 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use super::{HelmProgram, chart, program};
-use crate::host::command::Command;
+use crate::host::command::{Command, Output};
 use crate::host::{files, fingerprint};
 use crate::input;
 use crate::input::limits::Budget;
 use crate::model::Locked;
-use crate::model::error::{Error, Result};
+use crate::model::error::{Blame, Error, Result};
 use crate::model::observation::HelmRun;
 use crate::model::rendered::{Render, RenderCause, RenderFailure, lies_under_crds};
 use crate::model::values::Values;
@@ -23,6 +23,8 @@ use crate::model::values::Values;
 /// Sorts after every other name, so Helm reports it only if all the others are sound.
 const LAST_TEMPLATE: &str = "templates/~kubecompat-end.yaml";
 const LIMIT: Duration = Duration::from_mins(5);
+/// Several times what the largest charts in use take.
+const SLOW: Duration = Duration::from_secs(5);
 
 pub struct Renderer {
     chart: PathBuf,
@@ -71,7 +73,7 @@ impl Renderer {
         let command = template.args(["--validate", "--debug", "--no-hooks"]).args(helm.values(values)?);
         // From 3.13 on, Helm 3 leaves `lookup` empty unless it is told this. Helm 4 takes it from `--validate`.
         let command = command.args((helm.can_look_up() && helm.wanted.major() == 3).then_some("--dry-run=server"));
-        let output = program::run(command.args(["--", release]).arg(&self.marked), LIMIT).await?;
+        let output = self.run(helm, command, release, &self.marked).await?;
         match HelmRun::from_output(&output.end, output.stderr).error {
             Some(error) if !error.contains(LAST_TEMPLATE) => Ok(Err(RenderFailure::from_helm(&error))),
             _ if !output.stdout.contains(LAST_TEMPLATE) => {
@@ -90,11 +92,28 @@ impl Renderer {
         values: &Values,
     ) -> Result<Result<Render, RenderFailure>> {
         let command = helm.command(["template", "--include-crds"]);
-        let output =
-            program::run(command.args(helm.values(values)?).args(["--", release]).arg(&self.chart), LIMIT).await?;
+        let output = self.run(helm, command.args(helm.values(values)?), release, &self.chart).await?;
         match HelmRun::from_output(&output.end, output.stderr).error {
             Some(error) => Ok(Err(RenderFailure::from_helm(&error))),
             None => self.objects(&output.stdout),
+        }
+    }
+
+    /// Helm prints nothing until it has parsed the whole render, at some ten megabytes a second. So a slow render is
+    /// also run with a broken template that sorts first, which has Helm print at once and shows if it is too large.
+    async fn run(&self, helm: &HelmProgram, template: Command, release: &str, chart: &Path) -> Result<Output> {
+        let render = program::run(template.clone().args(["--", release]).arg(chart), LIMIT);
+        let too_large = async {
+            tokio::time::sleep(SLOW).await;
+            let copy = chart::unpacked(helm, &self.marked).ok()?;
+            files::write(&copy.join("charts/0/Chart.yaml"), "{ apiVersion: v2, name: '-', version: 0.0.0 }").ok()?;
+            files::write(&copy.join("charts/0/templates/first.yaml"), "[").ok()?;
+            let printed = program::run(template.args(["--debug", "--", release]).arg(&copy), LIMIT).await;
+            printed.err().filter(|error| error.blame() == Blame::Input)
+        };
+        tokio::select! {
+            output = render => output,
+            Some(error) = too_large => Err(error),
         }
     }
 
