@@ -103,6 +103,11 @@ impl<'a> Cycle<'a> {
                 return Ok(false);
             }
             let culprits = self.culprits(&error);
+            if culprits.is_empty() && self.is_cut_down() {
+                // The gate wrote this chart, so if Helm cannot even render it, that says nothing of the user's.
+                let render = self.helm.command(["template"]).args(self.helm.values(values)?).arg(&self.chart);
+                render.read(Duration::from_mins(5)).await?;
+            }
             self.refusals.push(match culprits.first() {
                 Some(first) if self.asks_for_another_cluster(first, &fault) => {
                     Fault::not_checked(format!("this cluster lacks what the object needs: {}", fault.finding.message))

@@ -166,16 +166,10 @@ fn of_files(helm: &HelmProgram, files: BTreeMap<String, String>) -> Result<PathB
     let metadata = |name: &str| json!({ "apiVersion": "v2", "name": name, "version": "1.0.0" }).to_string();
     files::write(&folder.join("Chart.yaml"), metadata("chart"))?;
     for (path, text) in files {
-        let subcharts = Path::new(&path)
-            .ancestors()
-            .skip(1)
-            .filter(|above| above.parent().is_some_and(|parent| parent.ends_with("charts")));
-        for subchart in subcharts.filter(|subchart| !subchart.iter().any(|part| part == "templates" || part == "crds"))
-        {
-            files::write(
-                &folder.join(subchart).join("Chart.yaml"),
-                metadata(&subchart.file_name().unwrap_or_default().to_string_lossy()),
-            )?;
+        let (mut subchart, mut within) = (folder.clone(), path.as_str());
+        while let Some((name, rest)) = within.strip_prefix("charts/").and_then(|rest| rest.split_once('/')) {
+            (subchart, within) = (subchart.join("charts").join(name), rest);
+            files::write(&subchart.join("Chart.yaml"), metadata(name))?;
         }
         files::write(&folder.join(path), text)?;
     }

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: subcharts-beside-refused-object
+version: 1.1.0

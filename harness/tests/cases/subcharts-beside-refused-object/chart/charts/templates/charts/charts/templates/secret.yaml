@@ -1,0 +1,4 @@
+apiVersion: v1
+kind: Secret
+metadata: { name: changes }
+data: { key: {{ randAlphaNum 20 | b64enc }} }
