@@ -63,6 +63,8 @@ pub fn etcd(version: Version) -> Vec<String> {
         // A lone member elects itself before the API server has loaded. Faster ticks would only burn the processor.
         "--heartbeat-interval=40".to_owned(),
         "--election-timeout=200".to_owned(),
+        // Every write stays in memory and on disk until 5000 writes after a snapshot, by default 100,000 apart.
+        "--snapshot-count=500".to_owned(),
     ];
     // The data dies with the cluster anyway. etcd 3.4 has this flag without listing it.
     if version >= Version(3, 4, 16) {

@@ -118,7 +118,14 @@ impl Processes {
 
     /// The environment is built from nothing, since an inherited `NO_PROXY` would lead around the router.
     fn command(&self, package: &Installed, name: &str) -> Command {
-        let obeys_the_limit = name != ETCD && package.version.minor() >= HAS_MEMORY_LIMIT;
+        // Collecting garbage less often trades memory for a faster start. Near the limit, Go collects as it must.
+        let growth = match name {
+            _ if !self.spec.is_for_the_gate => "400",
+            // Its heap is mostly past writes, which are large and cheap to scan.
+            ETCD => "20",
+            _ if package.version.minor() < HAS_MEMORY_LIMIT => "100",
+            _ => "400",
+        };
         Command::new(package.path(name))
             .folder(self.folder())
             .clear_env()
@@ -126,8 +133,7 @@ impl Processes {
             .env("HTTP_PROXY", &self.proxy_url)
             // etcd 3.4 runs on any other processor than amd64 only when told to.
             .env("ETCD_UNSUPPORTED_ARCH", machine::arch())
-            // Collecting garbage less often trades memory for a faster start. Near the limit, Go collects as it must.
-            .env("GOGC", if self.spec.is_for_the_gate && !obeys_the_limit { "100" } else { "400" })
+            .env("GOGC", growth)
             .env("GOMEMLIMIT", "1100MiB")
             // Go's spare threads spin, at the other clusters' cost. Older Go does not see a container's limit either.
             .env("GOMAXPROCS", self.cores.to_string())
