@@ -122,3 +122,17 @@ metadata: { name: Bad }
         );
     }
 }
+
+#[test]
+fn an_install_does_not_race_with_its_own_crds() {
+    let project = Project::new();
+    // A server that is told of peers takes five seconds to establish a CRD, as a busy one may.
+    let flags = "apiserver-flags = { apiserver-count = '2' }";
+    project.write("matrix.toml", format!("k8s = ['{K8S}']\n[profile.default]\n{flags}"));
+    let crd = include_str!("../cases/subcharts-beside-refused-object/chart/charts/crds/crds/widgets.yaml");
+    let widget = "{ apiVersion: example.com/v1, kind: Widget, metadata: { name: w } }";
+    chart(&project, "app", &[("crds/widgets.yaml", crd), ("templates/widget.yaml", widget)]);
+    assert_eq!(found(&project.report(0, &["gate", "app", "--helm", "4"]).1), [""; 0]);
+    project.scenario("install", "steps: [{ helm: { install: ../../app }, expect: accepted }]");
+    project.run(0, &["--update", "--helm", "4"]);
+}

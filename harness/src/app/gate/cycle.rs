@@ -195,24 +195,21 @@ impl<'a> Cycle<'a> {
         let bench = self.bench;
         let (mut kinds, mut has_raced) = (bench.foreign_kinds(&self.objects).await?, false);
         loop {
-            self.stand_ins = None;
-            bench.make_room(&self.objects, &kinds).await?;
-            self.stand_ins = if self.is_real { None } else { bench.stand_ins() };
+            if !has_raced {
+                self.stand_ins = None;
+                bench.make_room(&self.objects, &kinds).await?;
+                self.stand_ins = if self.is_real { None } else { bench.stand_ins() };
+            }
             let install = self.with_chart(self.helm.applying("install"), chart, values)?;
             match self.helm_does(install).await? {
-                Ran::HookStuck => self.runs_hooks = false,
+                Ran::HookStuck => (self.runs_hooks, has_raced) = (false, false),
                 Ran::Refused(error) => {
-                    // Seeing one of a third party's kinds, a chart may render further ones.
-                    let mut more = releases::unknown_kinds(&error);
-                    // Helm waits for the CRDs of `crds/` to be established, which is a moment before they are listed.
-                    let early = self
-                        .objects
-                        .iter()
-                        .filter(|own| own.is_in_crds_folder())
-                        .flat_map(|crd| kinds::defined_by(&crd.object));
-                    if early.into_iter().any(|kind| more.contains(&kind)) && !std::mem::replace(&mut has_raced, true) {
+                    let mut more = kinds::unmatched_in(&error);
+                    has_raced = !has_raced && bench.session.came_to_serve(&more).await?;
+                    if has_raced {
                         continue;
                     }
+                    // Seeing one of a third party's kinds, a chart may render further ones.
                     more.retain(|(api_version, kind)| {
                         bench.is_third_partys(api_version)
                             && !self.objects.iter().any(|rendered| rendered.object["spec"]["names"]["kind"] == *kind)

@@ -224,6 +224,16 @@ impl Session<'_> {
         }
     }
 
+    /// Whether an install only lost a race with its own `crds/`. Helm 4 does not wait for those at all, and Helm 3 until
+    /// they are established, which is a moment before they are listed. Either fails before it writes anything else.
+    pub async fn came_to_serve(&self, unmatched: &BTreeSet<ApiKind>) -> Result<bool> {
+        if unmatched.is_empty() {
+            return Ok(false);
+        }
+        self.await_definitions().await?;
+        Ok(!self.served_kinds().await?.is_disjoint(unmatched))
+    }
+
     pub async fn served_kinds(&self) -> Result<BTreeSet<ApiKind>> {
         Ok(self
             .api()

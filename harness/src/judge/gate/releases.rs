@@ -23,7 +23,6 @@ static OBJECT: LazyLock<[Regex; 5]> = LazyLock::new(|| {
     .map(pattern)
 });
 static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"is invalid: \[?([a-zA-Z][^ :]*):"));
-static NO_MATCH: LazyLock<Regex> = LazyLock::new(|| pattern(r#"no matches for kind "([^"]+)" in version "([^"]+)""#));
 
 /// The command that failed chooses the rule.
 pub fn failed(rule: Rule, error: &str) -> Fault {
@@ -58,11 +57,6 @@ pub fn objects_in(error: &str) -> BTreeSet<String> {
         .flat_map(|pattern| pattern.captures_iter(error))
         .map(|found| format!("{}/{}", &found["kind"], &found["name"]))
         .collect()
-}
-
-/// Each as its `apiVersion` and `kind`.
-pub fn unknown_kinds(error: &str) -> BTreeSet<(String, String)> {
-    NO_MATCH.captures_iter(error).map(|found| (found[2].to_owned(), found[1].to_owned())).collect()
 }
 
 /// Whether the server or the chart said no, as against Helm having waited in vain.

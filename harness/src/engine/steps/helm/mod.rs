@@ -13,6 +13,7 @@ use crate::engine::helm::{HelmProgram, chart, program};
 use crate::engine::session::Session;
 use crate::engine::{StandIns, barrier, settle};
 use crate::model::error::{Error, Result};
+use crate::model::kinds;
 use crate::model::observation::{HelmRun, Observation};
 use crate::model::release::{Chart, HelmStep, Verb};
 use crate::model::values::Values;
@@ -75,7 +76,13 @@ pub async fn perform(session: &Session<'_>, step: &HelmStep, timeout: Duration) 
     };
     let before = Release::latest(session, &name).await?;
     let states = release::states(session, before.as_ref()).await?;
-    let output = program::run(command, timeout).await?;
+    let mut output = program::run(command.clone(), timeout).await?;
+    if matches!(step.verb, Verb::Install(_))
+        && !output.end.is_success()
+        && session.came_to_serve(&kinds::unmatched_in(&output.stderr)).await?
+    {
+        output = program::run(command, timeout).await?;
+    }
     let after = Release::latest(session, &name).await?;
     let mut run = HelmRun::from_output(&output.end, output.stderr);
     run.is_client_side = helm.is_held_to_client_side && !matches!(step.verb, Verb::Uninstall | Verb::Test);
