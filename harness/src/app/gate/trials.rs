@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::bench::{Bench, only_under};
-use super::variants::Tried;
+use super::variants::{Tried, Variant};
 use crate::engine::helm::{HelmProgram, chart, program};
 use crate::judge::gate::admission::Apis;
 use crate::judge::gate::{Excuse, Fault, Sources, admission, rendering};
@@ -97,14 +97,28 @@ impl Bench<'_> {
             let is_open =
                 fault.rule() == Rule::Rejected && fault.excuse == Excuse::None && fault.finding.helm.is_empty();
             let rendered = render.iter().filter(|_| is_open).find(|rendered| fault.is_on(&rendered.object));
-            if let Some(plain) = rendered.and_then(|rendered| variant.without_settings(&rendered.object))
-                && matches!(self.session.write(&plain, ApplyMode::Create, false).await?.answer, Answer::Written(_))
+            if let Some(rendered) = rendered
+                && self.is_refused_for_a_setting(&rendered.object, variant).await?
             {
                 continue;
             }
             faults.push(fault);
         }
         Ok(faults)
+    }
+
+    async fn is_refused_for_a_setting(&self, object: &Value, variant: &Variant) -> Result<bool> {
+        const STRAY: &str = "kubecompat-stray";
+        let Some((plain, unset)) = variant.without_settings(object).zip(variant.with_stray_keys(object, STRAY)) else {
+            return Ok(false);
+        };
+        if matches!(self.session.write(&plain, ApplyMode::Create, false).await?.answer, Answer::Written(_)) {
+            return Ok(true);
+        }
+        // Charts also write `false` for a number or a text that is not set, as in `nodePort: false`. A map such as
+        // `labels` keeps a stray key, and there a bare `true` is the template's fault, for want of `quote`.
+        let answer = self.session.write(&unset, ApplyMode::Create, false).await?.answer;
+        Ok(matches!(answer, Answer::Written(written) if !written.stored.to_string().contains(STRAY)))
     }
 
     /// Really creates what the same render supplies to the objects that are to be tried.

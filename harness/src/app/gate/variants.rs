@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::bench::Bench;
 use crate::host::machine;
@@ -105,18 +105,35 @@ impl Variant {
 
     /// The object with each `true` that these switches may have put there set back, if it has any.
     pub fn without_settings(&self, object: &Value) -> Option<Value> {
-        let mut plain = object.clone();
-        self.switches.iter().filter_map(|switch| switch.keys.last()).for_each(|key| set_back(&mut plain, key));
-        (plain != *object).then_some(plain)
+        self.with_each_true(object, &|fields, name| fields[name] = false.into())
+    }
+
+    /// The object with each such `true` taken out, and the key `stray` in its place.
+    pub fn with_stray_keys(&self, object: &Value, stray: &str) -> Option<Value> {
+        self.with_each_true(object, &|fields, name| {
+            fields.remove(name);
+            fields.insert(stray.to_owned(), "true".into());
+        })
+    }
+
+    fn with_each_true(&self, object: &Value, edit: &Edit) -> Option<Value> {
+        let mut edited = object.clone();
+        self.switches.iter().filter_map(|switch| switch.keys.last()).for_each(|key| edit_trues(&mut edited, key, edit));
+        (edited != *object).then_some(edited)
     }
 }
 
-fn set_back(value: &mut Value, name: &str) {
+type Edit<'a> = dyn Fn(&mut Map<String, Value>, &str) + 'a;
+
+fn edit_trues(value: &mut Value, name: &str, edit: &Edit) {
     match value {
-        Value::Object(fields) => fields.iter_mut().for_each(|(key, value)| {
-            if key == name && *value == true { *value = false.into() } else { set_back(value, name) }
-        }),
-        Value::Array(items) => items.iter_mut().for_each(|item| set_back(item, name)),
+        Value::Object(fields) => {
+            fields.values_mut().for_each(|value| edit_trues(value, name, edit));
+            if fields.get(name).is_some_and(|value| *value == true) {
+                edit(fields, name);
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| edit_trues(item, name, edit)),
         _ => {}
     }
 }

@@ -131,7 +131,15 @@ fn rejected(
     if remedy == Some(Remedy::AnotherCluster) {
         return Some(Fault::not_checked(format!("this cluster lacks what the object needs: {}", refusal.message)));
     }
-    let field = refusal.causes.iter().map(|cause| cause.field.as_str()).min().unwrap_or_default();
+    // A custom resource's refusal calls its root `<nil>`, and there also remarks that its CEL rules were skipped.
+    let mut causes: Vec<FieldCause> = refusal
+        .causes
+        .iter()
+        .filter(|cause| !cause.message.contains("some validation rules were not checked"))
+        .map(|cause| FieldCause { field: cause.field.replace("<nil>", ""), message: cause.message.clone() })
+        .collect();
+    causes.sort_by(|a, b| a.field.cmp(&b.field));
+    let field = causes.first().map(|cause| cause.field.clone()).unwrap_or_default();
     let fix = match () {
         () if has_old_layout => format!(
             "lay the object out as {} has it; some of its fields belong to another version or place",
@@ -144,12 +152,6 @@ fn rejected(
         () => format!("change `{field}` as the server asks"),
     };
     let excuse = if has_old_layout { Excuse::None } else { excuses::for_refusal(rendered, refusal, remedy, sources) };
-    let mut causes: Vec<FieldCause> = refusal
-        .causes
-        .iter()
-        .map(|cause| FieldCause { field: cause.field.clone(), message: cause.message.clone() })
-        .collect();
-    causes.sort_by(|a, b| a.field.cmp(&b.field));
     let causes = if causes.len() > 1 { causes } else { Vec::new() };
     Some(Fault { causes, excuse, ..Fault::new(Rule::Rejected, &refusal.message).field(field).fix(fix) })
 }

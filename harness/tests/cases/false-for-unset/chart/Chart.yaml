@@ -1,0 +1,3 @@
+apiVersion: v2
+name: false-for-unset
+version: 1.1.0

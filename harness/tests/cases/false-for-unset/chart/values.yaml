@@ -1,0 +1,2 @@
+nodePort: false
+debug: false

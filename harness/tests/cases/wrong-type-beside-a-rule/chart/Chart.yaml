@@ -1,0 +1,3 @@
+apiVersion: v2
+name: wrong-type-beside-a-rule
+version: 1.1.0
