@@ -26,11 +26,11 @@ fn a_change_to_any_input_of_a_verdict_brings_the_chart_back() {
     let dependency = "dependencies: [{ name: common, version: 1.0.0, repository: 'file://../../common' }]";
     project.write("charts/app/Chart.yaml", project.read("charts/app/Chart.yaml") + dependency);
     project.write("charts/app/templates/own.yaml", CONFIG_MAP);
-    symlink("../../../shared/link.yaml", project.path("charts/app/templates/linked.yaml")).unwrap();
-    ["shared/map.yaml", "sample.yaml", "crds/a.yaml", "root/map.yaml"]
+    symlink("../../../common/link.yaml", project.path("charts/app/templates/linked.yaml")).unwrap();
+    ["common/map.yaml", "sample.yaml", "crds/a.yaml", "root/map.yaml"]
         .iter()
         .for_each(|file| project.write(file, CONFIG_MAP));
-    symlink("map.yaml", project.path("shared/link.yaml")).unwrap();
+    symlink("map.yaml", project.path("common/link.yaml")).unwrap();
     ["values.yaml", "variant.yaml", "flag.yaml", "README.md", "ct.yaml"]
         .iter()
         .for_each(|file| project.write(file, "a: b"));
@@ -56,7 +56,7 @@ fn a_change_to_any_input_of_a_verdict_brings_the_chart_back() {
         ("crds/a.yaml", app),
         ("required/Chart.yaml", app),
         ("common/Chart.yaml", app),
-        ("shared/map.yaml", app),
+        ("common/map.yaml", app),
         ("root/map.yaml", &["overlay"]),
     ] {
         let before = project.read(file);
