@@ -1,4 +1,5 @@
-//! The gate on charts with known verdicts. Each folder of `tests/cases` says in its `case.toml` what must be found.
+//! The gate on charts with known verdicts. Each folder of `tests/cases` says in its `case.toml` what must be found,
+//! and its `findings.snap` pins all that was found, word for word.
 //!
 //! Cases with the same flags are gated in one command, since a cluster's start costs more than a small chart.
 
@@ -60,6 +61,20 @@ impl Case {
     }
 }
 
+/// Insta prints the difference. Its panic is caught, so that one run shows every case that differs.
+fn is_as_pinned(name: &str, results: &[&Value], findings: &[&Value]) -> bool {
+    let outcome = |result: &&Value| format!("{} helm {}: {}\n", result["k8s"], result["helm"], result["outcome"]);
+    let finding = |found: &&Value| format!("\n{}", yaml_serde::to_string(found).unwrap());
+    let outcomes = results.iter().map(outcome).collect::<String>().replace('"', "");
+    let text = outcomes + &findings.iter().map(finding).collect::<String>();
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path(Path::new(FOLDER).join(name));
+    settings.set_prepend_module_to_snapshot(false);
+    settings.set_omit_expression(true);
+    let compare = || settings.bind(|| insta::assert_snapshot!("findings", text));
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(compare)).is_ok()
+}
+
 fn batches() -> BTreeMap<Vec<String>, Vec<(String, Case)>> {
     let mut batches = BTreeMap::<_, Vec<_>>::new();
     for entry in Path::new(FOLDER).read_dir().unwrap().map(Result::unwrap) {
@@ -94,7 +109,8 @@ fn mismatches(flags: &[String], cases: &[(String, Case)]) -> Vec<String> {
         let has = |outcome: &str| own.iter().any(|result| result["outcome"] == outcome);
         let exit = if has("error") || !(has("passed") || has("failed")) { 3 } else { i32::from(has("failed")) };
         let found: Vec<&Value> = findings.iter().filter(|found| found["chart"] == chart["name"]).collect();
-        let mismatches = case.mismatches(exit, &found);
+        let mut mismatches = case.mismatches(exit, &found);
+        mismatches.extend((!is_as_pinned(name, &own, &found)).then(|| "findings.snap differs".to_owned()));
         if !mismatches.is_empty() {
             let reasons: BTreeSet<_> = own.iter().filter_map(|result| result["reason"].as_str()).collect();
             wrong.push(format!(
