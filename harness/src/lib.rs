@@ -10,9 +10,10 @@ mod api;
 mod app;
 mod cluster;
 mod engine;
+mod gate;
+mod helm;
 mod host;
 mod input;
-mod judge;
 mod model;
 mod plan;
 mod programs;
@@ -20,6 +21,7 @@ mod programs;
 mod properties;
 mod redact;
 mod report;
+mod scenario;
 mod services;
 
 // For the binary alone: it is no part of the library's interface.

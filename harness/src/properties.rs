@@ -7,13 +7,13 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::input;
-use crate::judge::Masker;
 use crate::model::compare::{self, ChangeKind};
 use crate::model::object::Json;
 use crate::model::path::FieldPath;
 use crate::model::range::Range;
 use crate::model::snapshot::{Records, Snapshot};
 use crate::model::version::Minor;
+use crate::redact::Masker;
 
 fn minor() -> impl Strategy<Value = Minor> {
     (17..40u32).prop_map(Minor)

@@ -2,12 +2,10 @@
 
 mod cli;
 mod commands;
-mod driver;
 mod gate;
 mod options;
 mod output;
 mod rounds;
-mod snapshots;
 pub mod trials;
 
 use std::process::ExitCode;

@@ -11,12 +11,13 @@ use crate::input::project::Project;
 use crate::input::source::shown;
 use crate::model::error::{Context, Error, Result};
 use crate::model::event::Events;
-use crate::model::outcome::{Backend, JobResult, Outcome};
+use crate::model::outcome::Backend;
 use crate::model::scenario::Scenario;
 use crate::model::version::{Helm, K8s};
 use crate::model::{list, suggest};
+use crate::plan::policy::Policy;
 use crate::plan::shard::Shard;
-use crate::plan::{Choice, Plan, Skip, versions};
+use crate::plan::{Choice, Plan, versions};
 use crate::programs::{Cache, Programs, Source};
 use crate::report::Destination;
 
@@ -168,22 +169,9 @@ impl Execution {
         (self.jobs.is_none() && !self.watch).then(|| footprint.default_clusters_at_once())
     }
 
-    pub fn skip(&self, result: &mut JobResult, reason: &str) {
-        (result.outcome, result.reason) = if self.fail_on_skip {
-            (Outcome::Failed, Some(format!("skipped under --fail-on-skip: {reason}")))
-        } else {
-            (Outcome::Skipped, Some(reason.to_owned()))
-        };
-    }
-
-    /// For a job that the plan skips.
-    pub fn leave_out(&self, result: &mut JobResult, skip: &Skip) {
-        match skip {
-            Skip::OutOfRange(reason) => {
-                (result.outcome, result.reason, result.out_of_range) = (Outcome::Skipped, Some(reason.clone()), true);
-            }
-            Skip::Unsupported(reason) => self.skip(result, reason),
-        }
+    pub fn policy(&self) -> Policy {
+        let Self { fail_on_skip, keep, watch, allow_cluster_wide, .. } = *self;
+        Policy { fail_on_skip, keep, watch, allow_cluster_wide }
     }
 }
 

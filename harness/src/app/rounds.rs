@@ -10,7 +10,7 @@ use super::output;
 use crate::cluster::leftovers;
 use crate::engine::Pool;
 use crate::host::seats::Seats;
-use crate::input::project::real;
+use crate::input::paths::real;
 use crate::model::Locked;
 use crate::model::error::Result;
 use crate::model::event::{Event, Events};

@@ -105,7 +105,12 @@ pub(super) async fn start(context: &str) -> Result<Started> {
     let scratch = Scratch::new()?;
     let executable = quote(&std::env::current_exe().context("find this executable")?.to_string_lossy());
     scratch.clean_up_with(&format!("[ ! -f {LEDGER} ] || {ROLE_VARIABLE}={JANITOR} {executable}"))?;
-    Ok(Started { api: Api::connect(kubeconfig.clone()).await?, kubeconfig, plane: Box::new(Borrowed { scratch }) })
+    Ok(Started {
+        api: Api::connect(kubeconfig.clone()).await?,
+        kubeconfig,
+        plane: Box::new(Borrowed { scratch }),
+        capabilities: super::Capabilities::OF_A_SHARED_CLUSTER,
+    })
 }
 
 /// The whole life of a janitor, whose working folder is the cluster's.

@@ -1,6 +1,7 @@
 //! The backends. Each starts a control plane, and all that uses one sees only a `Cluster`.
 
 pub mod audit;
+mod capabilities;
 pub mod existing;
 pub mod kind;
 pub mod kubeconfig;
@@ -11,6 +12,7 @@ mod process;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use capabilities::Capabilities;
 use futures_util::future::BoxFuture;
 use kube::config::Kubeconfig;
 pub use node::NAME as SIMULATED_NODE;
@@ -96,6 +98,7 @@ struct Started {
     api: Api,
     kubeconfig: Kubeconfig,
     plane: Box<dyn ControlPlane>,
+    capabilities: Capabilities,
 }
 
 pub struct Cluster {
@@ -108,18 +111,26 @@ pub struct Cluster {
     /// The spec's, until an upgrade.
     k8s: std::sync::Mutex<K8s>,
     pub plane: Box<dyn ControlPlane>,
+    pub capabilities: Capabilities,
 }
 
 impl Cluster {
     /// `cores` is its share of the machine.
     pub async fn start(spec: &Spec, cores: usize, programs: &Programs, events: &Events) -> Result<Self> {
-        let Started { api, kubeconfig, plane } = match (&spec.context, spec.backend) {
+        let Started { api, kubeconfig, plane, capabilities } = match (&spec.context, spec.backend) {
             (Some(context), _) => existing::start(context).await?,
             (None, Backend::Kind) => kind::start(spec, programs, events).await?,
             (None, _) => process::start(spec, cores, programs, events).await?,
         };
-        let cluster =
-            Self { spec: spec.clone(), k8s: spec.k8s.into(), server: api.version().await?, api, kubeconfig, plane };
+        let cluster = Self {
+            spec: spec.clone(),
+            k8s: spec.k8s.into(),
+            server: api.version().await?,
+            api,
+            kubeconfig,
+            plane,
+            capabilities,
+        };
         // Otherwise one version's answers would be recorded as another's.
         let is_wanted =
             |found: Version| found.minor() == spec.k8s.minor && spec.k8s.pinned().is_none_or(|pinned| pinned == found);
@@ -127,7 +138,7 @@ impl Cluster {
             let cause = format!("the cluster for {} runs {}", spec.k8s, cluster.server);
             return Err(Error::environment(cause).help("check its `kind-image` in matrix.toml"));
         }
-        if cluster.is_ours() {
+        if !capabilities.has_other_tenants {
             cluster.api.take_all_for_built_in().await?;
         }
         cluster.write_kubeconfig(&cluster.kubeconfig_path(), "default")?;
@@ -182,11 +193,6 @@ impl Cluster {
     /// Writes an administrator's kubeconfig whose context has this namespace.
     pub fn write_kubeconfig(&self, path: &Path, namespace: &str) -> Result<()> {
         kubeconfig::write(path, &kubeconfig::in_namespace(self.kubeconfig.clone(), namespace))
-    }
-
-    /// Whether the cluster was started by us, and so may be swept and thrown away.
-    pub fn is_ours(&self) -> bool {
-        self.spec.backend != Backend::Existing
     }
 
     /// False where every node is simulated, as on a cluster from `up`.

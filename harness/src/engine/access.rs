@@ -84,7 +84,8 @@ async fn reach_of(write: &Write, cluster: &Cluster) -> Result<Option<String>> {
         let target = ObjectRef::of(object);
         let Some(resource) = cluster.api.resource(&target.api_version, &target.kind).await? else { continue };
         let elsewhere = target.namespace.as_ref().is_some_and(|namespace| !is_own(namespace));
-        let is_cluster_wide = !(resource.namespaced || (cluster.is_ours() && is_confined_webhook(object)));
+        let is_cluster_wide =
+            !(resource.namespaced || (cluster.capabilities.writes_cluster_wide && is_confined_webhook(object)));
         if is_cluster_wide || elsewhere || claims_what_all_share(object) {
             return Ok(Some(format!("writes {target}")));
         }

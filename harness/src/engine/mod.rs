@@ -1,25 +1,27 @@
-//! Leases clusters and performs steps on them. It says what happened, and leaves the verdict to others.
+//! Leases clusters, and gives each job a session in which to write, wait and serve. It says what happened, and leaves
+//! the verdict to others.
 
 mod access;
-mod barrier;
-mod calls;
+pub mod apply;
+pub mod barrier;
+pub mod calls;
+pub mod crds;
 mod definitions;
-pub mod helm;
-mod inventory;
+pub mod inventory;
 mod journal;
-mod metrics;
-mod nodes;
+pub mod metrics;
+pub mod nodes;
+pub mod objects;
 mod orphans;
 mod pool;
-pub mod probes;
-mod races;
-mod served;
+pub mod serve;
 mod session;
-mod settle;
+pub mod settle;
 mod stand_ins;
-mod steps;
-mod sweep;
-mod unseen;
+pub mod sweep;
+pub mod target;
+pub mod user_command;
+pub mod write;
 
 pub use access::Access;
 pub use pool::{Lease, Pool};

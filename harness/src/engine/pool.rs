@@ -242,7 +242,7 @@ impl Occupant {
         if !access.is_exclusive() && !cluster_wide && !has_unwanted_metrics {
             return true;
         }
-        if kept && self.cluster().is_ours() {
+        if kept && self.cluster().capabilities.is_disposable {
             return false;
         }
         let tidied = self.tidy(access).await;
@@ -256,7 +256,7 @@ impl Occupant {
     /// a job's own namespace, and a run of such jobs need not pay for it.
     async fn tidy(&self, access: &Access) -> Result<()> {
         // Another's cluster is never swept. Each job removes what it made.
-        if !self.cluster().is_ours() {
+        if !self.cluster().capabilities.is_disposable {
             return Ok(());
         }
         nodes::wait_until_ready(self.cluster()).await?;
@@ -326,36 +326,36 @@ impl Lease {
         self.occupant.cluster()
     }
 
-    pub(super) fn is_exclusive(&self) -> bool {
+    pub fn is_exclusive(&self) -> bool {
         matches!(self._turn, Turn::Exclusive { .. })
     }
 
     /// A name that has never been used, for a namespace that a later sweep will remove.
-    pub(super) fn new_namespace(&self) -> String {
+    pub fn new_namespace(&self) -> String {
         self.occupant.new_namespace()
     }
 
     /// Takes a name that another cluster has handed out for one of its own.
-    pub(super) fn adopt_namespace(&self, name: &str) {
+    pub fn adopt_namespace(&self, name: &str) {
         self.occupant.marks.locked().namespaces.insert(name.to_owned());
     }
 
-    pub(super) fn job_namespaces(&self) -> BTreeSet<String> {
+    pub fn job_namespaces(&self) -> BTreeSet<String> {
         self.occupant.marks.locked().namespaces.clone()
     }
 
     /// The cluster is thrown away after this job.
-    pub(super) fn spoil(&self) {
+    pub fn spoil(&self) {
         self.occupant.marks.locked().spoilt = true;
     }
 
     /// What the cluster held by itself, for a job that has it alone.
-    pub(super) fn baseline(&self) -> Option<&Inventory> {
+    pub fn baseline(&self) -> Option<&Inventory> {
         self.occupant.baseline.get().filter(|_| self.is_exclusive())
     }
 
     /// Whether an object belongs to the metrics APIs, or to anything else that the runner has put up beside a job.
-    pub(super) fn is_the_runners(&self, object: &serde_json::Value, job_namespace: &str) -> bool {
+    pub fn is_the_runners(&self, object: &serde_json::Value, job_namespace: &str) -> bool {
         let text = object.to_string();
         self.occupant
             .marks
@@ -366,7 +366,7 @@ impl Lease {
     }
 
     /// The metrics APIs, which the first job to ask installs and the next sweep for a job without them removes.
-    pub(super) async fn metrics(&self) -> Result<Arc<Metrics>> {
+    pub async fn metrics(&self) -> Result<Arc<Metrics>> {
         self.occupant.metrics().await
     }
 

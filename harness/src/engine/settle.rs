@@ -24,7 +24,7 @@ pub async fn after_write(cluster: &Cluster, resource: &Resource, stored: &Value)
     let wait = Wait::up_to(if resource.kind == CRD { CRD_LIMIT } else { LIMIT });
     while !is_at_rest(cluster, resource, &path).await? && wait.again().await {}
     if resource.kind == CRD
-        && cluster.is_ours()
+        && cluster.capabilities.writes_cluster_wide
         && let Some(definition) = cluster.api.find(&path).await?
     {
         age(&cluster.api, &definition).await?;
@@ -34,7 +34,8 @@ pub async fn after_write(cluster: &Cluster, resource: &Resource, stored: &Value)
 
 /// For the CRDs that Helm takes from a chart's `crds/`, which no release lists.
 pub async fn age_definitions(cluster: &Cluster) -> Result<()> {
-    let definitions = if cluster.is_ours() { cluster.api.list(CRDS_PATH).await? } else { Vec::new() };
+    let definitions =
+        if cluster.capabilities.writes_cluster_wide { cluster.api.list(CRDS_PATH).await? } else { Vec::new() };
     for young in definitions.iter().filter(|found| found.text("/status/conditions/0/lastTransitionTime") != LONG_AGO) {
         age(&cluster.api, young).await?;
     }

@@ -10,7 +10,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Session, barrier};
+use super::barrier;
+use super::session::Session;
 use crate::api::{Api, CRDS_PATH, Request, segment};
 use crate::cluster::Cluster;
 use crate::host::wait::Wait;
@@ -56,7 +57,7 @@ impl StandIns {
         Ok(Self { injector, _watching: AbortOnDropHandle::new(tokio::spawn(async { drop(watch.await) })), _routed })
     }
 
-    pub(super) fn set(&self, presence: Presence) {
+    pub fn set(&self, presence: Presence) {
         *self.injector.server.presence.locked() = presence;
     }
 

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 use walkdir::WalkDir;
 
 use super::node::Node;
-use super::{project, source, yaml};
+use super::{paths, source, yaml};
 use crate::model::error::{Error, Result};
 use crate::model::gate::Previous;
 use crate::model::object::Json;
-use crate::model::release::Chart;
+use crate::model::release::{Chart, Provider};
 use crate::model::rendered::lies_under_crds;
 use crate::model::values::{self, Values, ValuesFile};
 
@@ -37,7 +37,7 @@ pub fn read(folder: &Path, shown_as: &Path) -> Result<ChartFiles> {
         |key: &str| text(key).ok_or_else(|| metadata.error(format!("this chart has no `{key}`")).help("add one"));
     let below = |part: &str| {
         let files = WalkDir::new(folder.join(part)).follow_links(true).sort_by_file_name().into_iter().flatten();
-        files.filter(|entry| entry.file_type().is_file()).map(|entry| project::relative_name(folder, entry.path()))
+        files.filter(|entry| entry.file_type().is_file()).map(|entry| paths::relative_name(folder, entry.path()))
     };
     let is_ci = |name: &String| {
         name.matches('/').count() == 1 && ["-values.yaml", "-values.yml"].iter().any(|end| name.ends_with(end))
@@ -151,6 +151,14 @@ pub fn previous(text: &str, within: &Path) -> Result<Previous> {
     })
 }
 
+pub(super) fn provider(node: &Node) -> Result<Provider> {
+    let name = node.text()?;
+    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-+.".contains(c)) {
+        return Err(node.wrong_type("eks, gke, or the end of a version such as +k3s1"));
+    }
+    Ok(Provider::named(name))
+}
+
 pub(super) fn named(node: &Node) -> Result<Chart> {
     let within = node.place.source.path.with_file_name("");
     if let Some(chart) = remote(node.text()?, &within).map_err(|_| node.wrong_type("git:REF or git:REF:PATH"))? {
@@ -211,7 +219,7 @@ pub fn text_of(folder: &Path) -> ChartText {
     for entry in
         WalkDir::new(folder).sort_by_file_name().into_iter().flatten().filter(|entry| entry.file_type().is_file())
     {
-        let (name, file) = (project::relative_name(folder, entry.path()), entry.file_name().to_string_lossy());
+        let (name, file) = (paths::relative_name(folder, entry.path()), entry.file_name().to_string_lossy());
         let read = || std::fs::read_to_string(entry.path()).unwrap_or_default() + "\n";
         if name.contains("templates/") || ["Chart.yaml", "values.yaml", "values.schema.json"].contains(&file.as_ref()) {
             text.published += &read();

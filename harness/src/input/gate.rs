@@ -6,7 +6,7 @@ use std::path::Path;
 use super::fields::Fields;
 use super::manifest::{self, Naming};
 use super::node::Node;
-use super::project::{real, repository_root};
+use super::paths::{real, repository_root};
 use super::variables::Variables;
 use super::{chart, source, steps, yaml};
 use crate::model::error::Result;

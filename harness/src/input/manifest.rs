@@ -43,13 +43,6 @@ pub(super) fn of_step(value: &Node, variables: &Variables, naming: Naming) -> Re
     Ok(objects)
 }
 
-/// The objects in what Helm rendered.
-pub fn rendered(text: &str) -> Result<Vec<Value>> {
-    let read = |document: String| super::rendered::objects("the rendered chart", document);
-    let renders = super::rendered::documents(text).map(read).collect::<Result<Vec<_>>>()?;
-    Ok(renders.iter().flatten().map(|rendered| rendered.object.clone()).collect())
-}
-
 pub(super) fn files(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);

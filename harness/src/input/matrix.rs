@@ -5,10 +5,9 @@ use std::path::Path;
 
 use super::fields::Fields;
 use super::node::Node;
-use super::{mask, source, toml};
+use super::{chart, mask, source, toml};
 use crate::model::error::Result;
 use crate::model::matrix::{Matrix, Profile, Settings};
-use crate::model::release::Provider;
 use crate::model::releases::OLDEST;
 use crate::model::version::{Helm, K8s, Minor};
 
@@ -116,17 +115,9 @@ fn settings(fields: &Fields) -> Result<Settings> {
         kind_config: fields.optional("kind-config", |node| {
             node.existing_path().and_then(|path| super::kind_config(&path).map(|_| path))
         })?,
-        provider: fields.optional("provider", provider)?,
+        provider: fields.optional("provider", chart::provider)?,
         continue_on_error: fields.optional("continue-on-error", Node::boolean)?,
     })
-}
-
-pub fn provider(node: &Node) -> Result<Provider> {
-    let name = node.text()?;
-    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-+.".contains(c)) {
-        return Err(node.wrong_type("eks, gke, or the end of a version such as +k3s1"));
-    }
-    Ok(Provider::named(name))
 }
 
 fn flag((key, value): &(Node, Node)) -> Result<(String, String)> {

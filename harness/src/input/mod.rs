@@ -9,6 +9,7 @@ pub mod manifest;
 mod mask;
 mod matrix;
 mod node;
+pub mod paths;
 pub mod project;
 pub mod rendered;
 mod scalar;

@@ -39,6 +39,13 @@ pub fn objects(file: &str, document: String) -> Result<Render> {
     collect(&yaml::documents(&source::from_text(file, document)).map_err(unplaced)?, file, false).map_err(unplaced)
 }
 
+/// The objects in a release's manifest.
+pub fn release_manifest(text: &str) -> Result<Vec<serde_json::Value>> {
+    let read = |document: String| objects("the rendered chart", document);
+    let renders = documents(text).map(read).collect::<Result<Vec<_>>>()?;
+    Ok(renders.iter().flatten().map(|rendered| rendered.object.clone()).collect())
+}
+
 pub fn manifests(source: &Arc<Source>, file: &str) -> Result<Render> {
     collect(&yaml::documents(source)?, file, true)
 }
@@ -52,7 +59,7 @@ pub fn manifests_at(path: &Path) -> Result<Render> {
     let (mut render, mut budget) = (Render::new(), Budget::default());
     for entry in entries.flatten().filter(|entry| entry.depth() == 0 || entry.file_type().is_dir()) {
         for file in manifest::files(entry.path())? {
-            let objects = manifests(&source::read(&file)?, &super::project::relative_name(root, &file))?;
+            let objects = manifests(&source::read(&file)?, &super::paths::relative_name(root, &file))?;
             budget.spend(&objects, &source::shown(path))?;
             render.extend(objects);
         }

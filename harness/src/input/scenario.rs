@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::fields::Fields;
 use super::node::Node;
-use super::project::{relative_name, repository_root};
+use super::paths::{relative_name, repository_root};
 use super::steps::{self, Scope};
 use super::variables::Variables;
 use super::{mask, source, yaml};

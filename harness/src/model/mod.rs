@@ -3,6 +3,7 @@
 pub mod addresses;
 pub mod caller;
 pub mod compare;
+pub mod connection;
 pub mod constraint;
 pub mod error;
 pub mod essence;

@@ -269,3 +269,24 @@ impl std::fmt::Display for ProgramEnd {
         }
     }
 }
+
+impl ApiCall {
+    /// What went wrong with it, such as `forbidden: list v1 pods`.
+    pub fn summary(&self) -> String {
+        let trouble = match self.trouble {
+            Trouble::Deprecated => "deprecated",
+            Trouble::Unserved => "not served",
+            Trouble::Forbidden => "forbidden",
+        };
+        format!("{trouble}: {} {} {}", self.verb, self.api_version, self.resource)
+    }
+
+    /// The RBAC rule that a forbidden call lacks.
+    pub fn missing_rule(&self) -> Option<String> {
+        let Self { resource, verb, .. } = self;
+        let group = super::object::group_of(&self.api_version);
+        let role = self.namespace.as_ref().map_or("a ClusterRole".to_owned(), |name| format!("a Role in {name}"));
+        let rule = format!("{{ apiGroups: [\"{group}\"], resources: [{resource}], verbs: [{verb}] }}");
+        (self.trouble == Trouble::Forbidden).then(|| format!("this rule in {role} would allow it: {rule}"))
+    }
+}

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
+use super::error::Blame;
 use super::matrix::Spec;
 use super::version::{Helm, Minor, Version};
 
@@ -105,6 +106,14 @@ pub struct JobResult {
 }
 
 impl JobResult {
+    /// The first line of the text is the reason, and the rest the details.
+    pub fn fail_to_find_out(&mut self, blame: Blame, text: &str) {
+        self.bad_input = blame == Blame::Input;
+        let (reason, details) = text.split_once('\n').map_or((text, None), |(reason, details)| (reason, Some(details)));
+        (self.outcome, self.reason, self.details) =
+            (Outcome::Error, Some(reason.to_owned()), details.map(str::to_owned));
+    }
+
     /// A pass, until the job finds otherwise.
     pub fn new(subject: Subject, spec: &Spec) -> Self {
         Self {

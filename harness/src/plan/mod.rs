@@ -1,6 +1,7 @@
 //! Fixes the jobs of a run from the files and the flags alone. It knows no live cluster and no clock.
 
 pub mod gate;
+pub mod policy;
 pub mod shard;
 pub mod versions;
 

@@ -4,6 +4,7 @@
 //! gave. [`outgoing`] hides what is private whoever meets it, such as the login in a URL. Every report, message and
 //! error passes through that on its way out.
 
+mod mask;
 mod objects;
 mod redactor;
 mod source_line;
@@ -15,6 +16,7 @@ use percent_encoding::percent_decode_str;
 use regex::Regex;
 use serde_json::Value;
 
+pub use self::mask::Masker;
 pub use self::objects::{credentials_in, is_credential, spellings};
 pub use self::redactor::{Redactor, names_in, places_outside};
 pub use self::source_line::without_values;

@@ -1,6 +1,5 @@
 //! `clean`: removes what runs that are over have left.
 
-use crate::app::snapshots::Snapshots;
 use crate::app::{attend, options};
 use crate::cluster::{kind, leftovers};
 use crate::model::error::Result;
@@ -8,6 +7,7 @@ use crate::model::list;
 use crate::programs::Cache;
 use crate::report::Exit;
 use crate::report::style::{self, PLAIN, paint};
+use crate::scenario::snapshots::Snapshots;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -1,12 +1,12 @@
 //! `diff`: what behaves differently between two versions, from the snapshots alone.
 
 use crate::app::options;
-use crate::app::snapshots::Snapshots;
-use crate::judge;
 use crate::model::error::{Error, Result};
 use crate::model::version::K8s;
 use crate::report::Exit;
 use crate::report::style::{self, FAINT, STRONG, paint};
+use crate::scenario::judge;
+use crate::scenario::snapshots::Snapshots;
 
 #[derive(clap::Args)]
 pub struct Arguments {

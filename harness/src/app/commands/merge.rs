@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::app::snapshots::Snapshots;
 use crate::app::{options, output, runtime};
 use crate::input::source;
 use crate::model::error::{Error, Result};
 use crate::model::outcome::{Outcome, SnapshotState};
 use crate::model::snapshot::Snapshot;
 use crate::report::{self, Destination, Exit, Report};
+use crate::scenario::snapshots::Snapshots;
 
 #[derive(clap::Args)]
 pub struct Arguments {

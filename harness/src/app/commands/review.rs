@@ -1,12 +1,12 @@
 //! `review` and `accept`: what becomes of pending snapshots.
 
-use crate::app::snapshots::{self, Pending, Snapshots};
 use crate::app::{options, runtime};
 use crate::host::files;
 use crate::model::error::{Context, Error, Result};
 use crate::model::list;
 use crate::report::Exit;
 use crate::report::style::{self, STRONG, paint};
+use crate::scenario::snapshots::{self, Pending, Snapshots};
 
 #[derive(clap::Args)]
 pub struct Arguments {

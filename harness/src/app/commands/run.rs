@@ -2,10 +2,8 @@
 
 use clap::builder::FalseyValueParser;
 
-use crate::app::driver::Driver;
 use crate::app::options::{self, Clusters, Execution, Footprint};
 use crate::app::rounds::{self, Changes, Round};
-use crate::app::snapshots::Snapshots;
 use crate::engine::Pool;
 use crate::input::project::Project;
 use crate::model::error::Result;
@@ -14,6 +12,8 @@ use crate::model::list;
 use crate::model::step::Action;
 use crate::plan::Plan;
 use crate::report::Exit;
+use crate::scenario::driver::Driver;
+use crate::scenario::snapshots::Snapshots;
 
 #[derive(clap::Args, Clone)]
 pub struct Arguments {
@@ -33,7 +33,7 @@ impl Arguments {
     pub fn driver<'a>(&'a self, project: &Project, pool: &'a Pool) -> Driver<'a> {
         Driver {
             pool,
-            execution: &self.execution,
+            policy: self.execution.policy(),
             snapshots: Snapshots::of(project),
             masks: project.matrix.masks.clone(),
             update: self.update,

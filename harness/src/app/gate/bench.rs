@@ -8,10 +8,10 @@ use super::installs::{HookSet, InstallKey, Outcome};
 use super::ledger::Ledger;
 use super::target::Target;
 use super::trials::Verdict;
-use crate::engine::helm::{HelmProgram, Renderer};
-use crate::engine::probes::Checkpoint;
 use crate::engine::{Session, StandIns};
-use crate::judge::gate::Fault;
+use crate::gate::probes::Checkpoint;
+use crate::gate::rules::Fault;
+use crate::helm::{HelmProgram, Renderer};
 use crate::model::Locked;
 use crate::model::error::{Error, Result};
 use crate::model::kinds::{self, ApiKind};
@@ -104,15 +104,20 @@ impl Bench<'_> {
 
     /// Why an object must not be written on a cluster that the user named, if it must not.
     pub async fn off_limits(&self, rendered: &Rendered) -> Result<Option<&'static str>> {
-        Ok(if self.session.cluster().is_ours() || self.session.stays_inside(&rendered.object).await? {
-            None
-        } else if !self.may_reach_beyond {
-            Some("lies beyond the namespace; that needs --allow-cluster-wide")
-        } else {
-            // Helm passes over a CRD of `crds/` that is there already.
-            let is_taken = !rendered.is_in_crds_folder() && self.session.is_the_users(&rendered.object).await?;
-            is_taken.then_some("has a namesake on this cluster, which is left alone")
-        })
+        Ok(
+            if self.session.cluster().capabilities.writes_cluster_wide
+                || crate::gate::probes::objects::stays_inside(self.session, &rendered.object).await?
+            {
+                None
+            } else if !self.may_reach_beyond {
+                Some("lies beyond the namespace; that needs --allow-cluster-wide")
+            } else {
+                // Helm passes over a CRD of `crds/` that is there already.
+                let is_taken = !rendered.is_in_crds_folder()
+                    && crate::gate::probes::objects::is_the_users(self.session, &rendered.object).await?;
+                is_taken.then_some("has a namesake on this cluster, which is left alone")
+            },
+        )
     }
 
     /// For hooks and real pods.
@@ -129,7 +134,7 @@ impl Bench<'_> {
     pub async fn clean_slate(&self) -> Result<()> {
         let was_dirty = std::mem::replace(&mut self.memory.locked().is_dirty, true);
         if was_dirty {
-            self.session.restore(&self.checkpoint).await?;
+            crate::gate::probes::checkpoint::restore(self.session, &self.checkpoint).await?;
         }
         self.memory.locked().supplied.clear();
         Ok(())

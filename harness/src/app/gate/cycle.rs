@@ -11,9 +11,9 @@ use super::look::Installed;
 use super::room::cut_down;
 use super::variants::Tried;
 use crate::engine::StandIns;
-use crate::engine::helm::{HelmProgram, program};
+use crate::gate::rules::{Fault, Origin, pods, releases, webhooks};
+use crate::helm::{HelmProgram, program};
 use crate::host::command::Command;
-use crate::judge::gate::{Fault, Origin, pods, releases, webhooks};
 use crate::model::addresses;
 use crate::model::caller::{Caller, asks_for_an_authority, may_write};
 use crate::model::error::{Error, Result};
@@ -83,7 +83,7 @@ impl<'a> Cycle<'a> {
     /// Tells whether the hooks ran, and nothing went wrong with the release.
     pub async fn run(&mut self) -> Result<bool> {
         let (bench, values) = (self.bench, &self.tried.variant.values);
-        let mut calls = bench.session.follow_pod_calls();
+        let mut calls = crate::gate::probes::objects::follow_pod_calls(bench.session);
         loop {
             let error = match self.install(&self.chart.clone(), values).await? {
                 Ran::Refused(error) => error,
@@ -135,7 +135,11 @@ impl<'a> Cycle<'a> {
         {
             self.test().await?;
         }
-        for (account, troubled) in bench.session.pod_calls(&mut calls).await?.into_iter().filter(|_| self.is_real) {
+        for (account, troubled) in crate::gate::probes::objects::pod_calls(bench.session, &mut calls)
+            .await?
+            .into_iter()
+            .filter(|_| self.is_real)
+        {
             self.faults.extend(troubled.iter().map(|call| pods::call(&format!("ServiceAccount/{account}"), call)));
         }
         self.upgrade_to_next_patch().await?;
@@ -163,8 +167,10 @@ impl<'a> Cycle<'a> {
 
     /// A dry run does not allocate, so only the install shows that an address or a port is not to be had here.
     fn asks_for_another_cluster(&self, service: &Arc<Rendered>, fault: &Fault) -> bool {
-        let (field, is_borrowed) =
-            (fault.finding.field.as_deref().unwrap_or_default(), !self.bench.session.cluster().is_ours());
+        let (field, is_borrowed) = (
+            fault.finding.field.as_deref().unwrap_or_default(),
+            !self.bench.session.cluster().capabilities.writes_cluster_wide,
+        );
         let is_a_rival =
             |other: &Arc<Rendered>| !Arc::ptr_eq(other, service) && addresses::clash(&other.object, &service.object);
         (field.starts_with("spec.clusterIP") || (is_borrowed && field.ends_with("odePort")))
@@ -176,14 +182,14 @@ impl<'a> Cycle<'a> {
         let (session, has_webhooks) =
             (self.bench.session, self.lasting().any(|object| !object.items("/webhooks").is_empty()));
         let Some(stand_ins) = self.stand_ins.as_ref().filter(|_| has_webhooks) else { return Ok(()) };
-        let mut in_order = session.release_manifest(self.bench.target.release()).await?;
+        let mut in_order = crate::helm::release::release_manifest(session, self.bench.target.release()).await?;
         let hooks =
             || self.objects.iter().filter(|rendered| rendered.annotation("helm.sh/hook").contains("post-install"));
         // A hook that runs something may be there to wait for the webhook.
         if self.runs_hooks && !hooks().any(|hook| ["Job", "Pod"].contains(&hook.kind())) {
             in_order.extend(hooks().map(|hook| hook.object.clone()));
         }
-        let blocked = session.blocked_at_install(stand_ins, &in_order).await?;
+        let blocked = crate::gate::probes::webhooks::blocked_at_install(session, stand_ins, &in_order).await?;
         self.faults.extend(blocked.iter().map(|blocked| {
             webhooks::blocks_install(&blocked.caller, &format!("{}: {}", blocked.object.label(), blocked.message))
         }));
@@ -205,7 +211,7 @@ impl<'a> Cycle<'a> {
                 Ran::HookStuck => (self.runs_hooks, has_raced) = (false, false),
                 Ran::Refused(error) => {
                     let mut more = kinds::unmatched_in(&error);
-                    has_raced = !has_raced && bench.session.came_to_serve(&more).await?;
+                    has_raced = !has_raced && crate::engine::crds::came_to_serve(bench.session, &more).await?;
                     if has_raced {
                         continue;
                     }
@@ -214,7 +220,7 @@ impl<'a> Cycle<'a> {
                         bench.is_third_partys(api_version)
                             && !self.objects.iter().any(|rendered| rendered.object["spec"]["names"]["kind"] == *kind)
                     });
-                    if more.is_subset(&kinds) || !bench.session.cluster().is_ours() {
+                    if more.is_subset(&kinds) || !bench.session.cluster().capabilities.writes_cluster_wide {
                         return self.again_if_too_early(error, chart, values).await;
                     }
                     kinds.extend(more);
@@ -230,7 +236,7 @@ impl<'a> Cycle<'a> {
         if !error.contains("failed calling webhook") && !error.contains("conversion webhook") {
             return Ok(Ran::Refused(error));
         }
-        self.bench.session.podless(self.lasting()).await?;
+        crate::gate::probes::pods::podless(self.bench.session, self.lasting()).await?;
         self.settle().await?;
         let ran = self.helm_does(self.with_chart(self.helm.applying("upgrade"), chart, values)?).await?;
         let is_named = |caller: &Caller| match caller.webhook {
@@ -266,7 +272,7 @@ impl<'a> Cycle<'a> {
         let (session, limit, start) = (self.bench.session, self.bench.timeout(), Instant::now());
         let ended = tokio::select! {
             output = program::run(command, Duration::from_mins(20).max(4 * limit)) => Ok(output?),
-            stuck = session.stuck_hook(), if self.runs_hooks => Err(stuck?),
+            stuck = crate::gate::probes::pods::stuck_hook(session), if self.runs_hooks => Err(stuck?),
         };
         if let Some(why) = self.helm.stopped_write() {
             return Ok(Ran::OffLimits(why));

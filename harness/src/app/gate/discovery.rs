@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::input;
-use crate::input::project::{MATRIX_FILE, Project, real, repository_root};
+use crate::input::paths::{real, repository_root};
+use crate::input::project::{MATRIX_FILE, Project};
 use crate::input::source::shown;
 use crate::model::error::{Error, Result};
 use crate::model::gate::{ChartConfig, CtConfig};

@@ -6,7 +6,7 @@ use super::bench::{Bench, only_under};
 use super::cycle::{Cycle, Ran};
 use super::target::ReadyChart;
 use super::variants::{Tried, Variant};
-use crate::judge::gate::{Excuse, Fault, Origin, releases, scaling, upgrades};
+use crate::gate::rules::{Excuse, Fault, Origin, releases, scaling, upgrades};
 use crate::model::error::{Blame, Result};
 use crate::model::evidence::Stored;
 use crate::model::rendered::Render;
@@ -31,11 +31,11 @@ impl Cycle<'_> {
     async fn state(&self, is_as_hoped: impl Fn(&[Value]) -> bool) -> Result<State> {
         let (session, target) = (self.bench.session, self.bench.target);
         let operators = if self.has_operator() {
-            session.made_from(&target.config.samples, is_as_hoped).await?
+            crate::gate::probes::objects::made_from(session, &target.config.samples, is_as_hoped).await?
         } else {
             Vec::new()
         };
-        let release = session.release_objects(target.release()).await?;
+        let release = crate::helm::release::release_objects(session, target.release()).await?;
         self.bench.ledger.learn(release.iter().map(|object| &object.sent).chain(&operators));
         Ok(State { release, operators })
     }
@@ -91,12 +91,12 @@ impl Cycle<'_> {
         if self.has_operator() && fresh.operators.is_empty() {
             upgrades::weigh_idle_operator(&mut self.faults, &made_before);
         }
-        let data = bench.session.data_since(&bench.checkpoint).await?;
+        let data = crate::gate::probes::checkpoint::data_since(bench.session, &bench.checkpoint).await?;
 
         if let Ran::Well = self.upgrade(Rule::UpgradeFailed, &self.chart.clone(), held).await? {
             let (_, unhealthy) = self.await_release().await?;
             self.note_new(unhealthy, &self.faults.clone(), &format!("the upgrade from {}", files.version));
-            let kept = bench.session.data_since(&bench.checkpoint).await?;
+            let kept = crate::gate::probes::checkpoint::data_since(bench.session, &bench.checkpoint).await?;
             let lost = upgrades::lost_data(&data, &kept);
             let used = if uses_samples && lost.is_empty() {
                 bench.use_release(Rule::UpgradeFailed, false).await?
@@ -114,7 +114,10 @@ impl Cycle<'_> {
             let upgraded =
                 self.state(|made| upgrades::operators_differences(&fresh.operators, made).is_empty()).await?;
             if !made_before.is_empty() {
-                self.faults.extend(upgrades::lost_data(&data, &bench.session.data_since(&bench.checkpoint).await?));
+                self.faults.extend(upgrades::lost_data(
+                    &data,
+                    &crate::gate::probes::checkpoint::data_since(bench.session, &bench.checkpoint).await?,
+                ));
             }
             self.faults.extend(upgrades::differences(&self.objects, &fresh.release, &upgraded.release));
             self.faults.extend(upgrades::operators_differences(&fresh.operators, &upgraded.operators));
@@ -131,7 +134,7 @@ impl Cycle<'_> {
 
     /// Waits until the installed release's webhooks can answer. Gives its objects, and what is wrong with its pods.
     async fn await_release(&self) -> Result<(Vec<Value>, Vec<Fault>)> {
-        let objects = self.bench.session.release_manifest(self.bench.target.release()).await?;
+        let objects = crate::helm::release::release_manifest(self.bench.session, self.bench.target.release()).await?;
         self.bench.ledger.learn(&objects);
         if let Some(stand_ins) = &self.stand_ins {
             stand_ins.settle(self.bench.session.cluster(), &objects).await?;

@@ -8,9 +8,9 @@ use super::ledger::Ledger;
 use super::target::{Content, ReadyChart};
 use super::variants::{Tried, Variant};
 use super::{Ending, Gate};
-use crate::engine::helm::{HelmProgram, Renderer};
 use crate::engine::{Session, StandIns};
-use crate::judge::gate::{Fault, Origin, rendering};
+use crate::gate::rules::{Fault, Origin, rendering};
+use crate::helm::{HelmProgram, Renderer};
 use crate::model::Locked;
 use crate::model::error::{Error, Result};
 use crate::model::gate::Prerequisite;
@@ -33,7 +33,7 @@ pub(super) async fn examine<'a>(
     ledger.set_namespace(&session.namespace);
     let mut bench = Bench::set_up(gate, session, job, ledger).await?;
     ledger.edit(|record| record.groups = bench.groups.iter().filter(|group| group.contains('.')).cloned().collect());
-    if !session.cluster().is_ours() {
+    if !session.cluster().capabilities.writes_cluster_wide {
         let left_out = "on an existing cluster there are no prerequisites, HPA checks, webhook probes, search for lost data or cluster upgrade";
         ledger.add([Fault::not_checked(left_out)], &Variant::defaults(&target.config.values), &Render::new());
     }
@@ -56,22 +56,34 @@ impl<'a> Bench<'a> {
         let (target, cluster) = (&gate.targets[job.chart], session.cluster());
         let mut helms = Vec::new();
         for helm in job.helms() {
-            helms.push(HelmProgram::new(session, helm, job.provider.clone()).await?);
+            helms.push(
+                HelmProgram::new(
+                    session,
+                    helm,
+                    job.provider.clone(),
+                    if gate.execution.allow_cluster_wide {
+                        crate::helm::Reach::OwnObjects
+                    } else {
+                        crate::helm::Reach::Namespace
+                    },
+                )
+                .await?,
+            );
         }
-        let groups = session.built_in_groups().await?;
-        if cluster.is_ours() && !target.config.prerequisites.is_empty() {
+        let groups = crate::gate::probes::objects::built_in_groups(session).await?;
+        if cluster.capabilities.writes_cluster_wide && !target.config.prerequisites.is_empty() {
             install_prerequisites(session, &target.config.prerequisites).await?;
-            ledger.learn(&session.secrets().await?);
+            ledger.learn(&crate::gate::probes::objects::secrets(session).await?);
         }
         let own_namespaces = session.provided_namespaces.locked().clone();
         let renderer = target.chart().zip(helms.first()).map(|(chart, helm)| Renderer::new(helm, &chart.current));
         Ok(Self {
             renderer: renderer.transpose()?,
-            checkpoint: session.checkpoint().await?,
+            checkpoint: crate::gate::probes::checkpoint::checkpoint(session).await?,
             defined: Default::default(),
             own_namespaces,
             has_real_nodes: cluster.runs_containers().await?,
-            may_reach_beyond: cluster.is_ours() || gate.execution.allow_cluster_wide,
+            may_reach_beyond: cluster.capabilities.writes_cluster_wide || gate.execution.allow_cluster_wide,
             session,
             job,
             target,
@@ -99,11 +111,12 @@ async fn install_prerequisites(session: &Session<'_>, prerequisites: &[Prerequis
                                 .unwrap_or("default"),
                         )
                         .await?;
-                    let cause = match session.write(object, ApplyMode::Server, true).await?.answer {
-                        Answer::Refused(refusal) => refusal.message,
-                        Answer::NotServed => format!("{} is not served", object.text("/apiVersion")),
-                        _ => continue,
-                    };
+                    let cause =
+                        match crate::engine::objects::write(session, object, ApplyMode::Server, true).await?.answer {
+                            Answer::Refused(refusal) => refusal.message,
+                            Answer::NotServed => format!("{} is not served", object.text("/apiVersion")),
+                            _ => continue,
+                        };
                     return Err(Error::environment(format!(
                         "cannot install the prerequisite {}: {cause}",
                         object.label()
@@ -113,7 +126,9 @@ async fn install_prerequisites(session: &Session<'_>, prerequisites: &[Prerequis
             Prerequisite::Chart { chart: Chart::Path(chart), namespace, values } => {
                 let namespace = namespace.as_deref().unwrap_or(&session.namespace);
                 session.provide_namespace(namespace).await?;
-                let helm = HelmProgram::new(session, Helm::Major(3), None).await?.in_namespace(namespace);
+                let helm = HelmProgram::new(session, Helm::Major(3), None, crate::helm::Reach::Anything)
+                    .await?
+                    .in_namespace(namespace);
                 let install =
                     helm.command(["install", &format!("prerequisite-{}", index + 1)]).args(helm.values(values)?);
                 install.arg(chart).read(Duration::from_mins(10)).await?;
@@ -122,7 +137,7 @@ async fn install_prerequisites(session: &Session<'_>, prerequisites: &[Prerequis
         }
     }
     drop(stand_ins);
-    session.await_definitions().await
+    crate::engine::crds::await_definitions(session).await
 }
 
 impl Bench<'_> {
@@ -222,7 +237,13 @@ impl Bench<'_> {
         };
         let mut fault = rendering::failed(&failure, Origin::Given);
         if helm.provider.is_some()
-            && self.render(&HelmProgram::new(self.session, helm.wanted, None).await?, &defaults.values).await?.is_ok()
+            && self
+                .render(
+                    &HelmProgram::new(self.session, helm.wanted, None, crate::helm::Reach::Namespace).await?,
+                    &defaults.values,
+                )
+                .await?
+                .is_ok()
         {
             fault = super::portability::at_provider(helm, fault);
         } else if failure.cause == RenderCause::KubeVersion {
@@ -277,7 +298,7 @@ impl Bench<'_> {
         if objects.iter().any(|rendered| !usual.contains(&rendered.object.namespace())) {
             self.clean_slate().await?;
             self.provide_namespaces(&objects, &objects).await?;
-            self.session.move_checkpoint(&mut self.checkpoint).await?;
+            crate::gate::probes::checkpoint::move_checkpoint(self.session, &mut self.checkpoint).await?;
         }
         Ok(())
     }

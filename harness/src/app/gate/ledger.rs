@@ -7,9 +7,8 @@ use serde_json::Value;
 use super::lines::line_in;
 use super::target::Target;
 use super::variants::Variant;
+use crate::gate::rules::{Fault, dumps};
 use crate::host::command::quote;
-use crate::judge::Masker;
-use crate::judge::gate::{Fault, dumps};
 use crate::model::Locked;
 use crate::model::finding::{FieldCause, Finding, GateRecord, Sighting};
 use crate::model::matrix::DEFAULT_PROFILE;
@@ -19,6 +18,7 @@ use crate::model::rendered::{Render, Rendered};
 use crate::model::rule::{Rule, Severity};
 use crate::model::version::Helm;
 use crate::plan::gate::GateJob;
+use crate::redact::Masker;
 use crate::redact::{self, Redactor};
 
 /// The server quotes whole objects in some refusals.

@@ -8,8 +8,8 @@ use serde_json::Value;
 use super::bench::{Bench, left_unapplied};
 use super::variants::Variant;
 use crate::engine::StandIns;
-use crate::judge::gate::admission::Apis;
-use crate::judge::gate::{Excuse, Fault, admission, pods, scaling, webhooks};
+use crate::gate::rules::admission::Apis;
+use crate::gate::rules::{Excuse, Fault, admission, pods, scaling, webhooks};
 use crate::model::caller::Caller;
 use crate::model::error::{Error, Result};
 use crate::model::evidence::Podless;
@@ -38,7 +38,7 @@ impl Bench<'_> {
         Installed { render, objects, variant, stand_ins, is_real }: Installed<'_>,
     ) -> Result<(Vec<Fault>, bool)> {
         let (session, mut faults) = (self.session, Vec::new());
-        if stand_ins.is_none() && session.cluster().is_ours() {
+        if stand_ins.is_none() && session.cluster().capabilities.writes_cluster_wide {
             let why =
                 if is_real { "its real pods would have to be taken away" } else { "this cluster takes no stand-ins" };
             let has_webhooks = |object: &&&Value| {
@@ -59,7 +59,12 @@ impl Bench<'_> {
         }
         if let Some(stand_ins) = stand_ins {
             stand_ins.settle(session.cluster(), objects.iter().copied()).await?;
-            faults.extend(session.deadlocks(stand_ins, objects).await?.iter().map(webhooks::blocks_itself));
+            faults.extend(
+                crate::gate::probes::webhooks::deadlocks(session, stand_ins, objects)
+                    .await?
+                    .iter()
+                    .map(webhooks::blocks_itself),
+            );
             let note = |service: &String| {
                 Fault::not_checked("its certificate comes at run time, so a stand-in supplied one")
                     .about(format!("Service/{service}"))
@@ -69,18 +74,27 @@ impl Bench<'_> {
                 return Ok((faults, false));
             }
         }
-        let (by_webhook, podless): (Vec<_>, Vec<_>) = session
-            .podless(objects.iter().copied())
-            .await?
-            .into_iter()
-            .partition(|podless| podless.message.contains("failed calling webhook"));
+        let (by_webhook, podless): (Vec<_>, Vec<_>) =
+            crate::gate::probes::pods::podless(session, objects.iter().copied())
+                .await?
+                .into_iter()
+                .partition(|podless| podless.message.contains("failed calling webhook"));
         faults.extend(self.unless_a_setting(&podless, render, variant).await?);
         let unready =
             if is_real { self.unready(objects, podless.iter().chain(&by_webhook)).await? } else { Vec::new() };
         faults.extend(unready.iter().map(pods::unready));
         let mut is_reachable = true;
-        if podless.is_empty() && unready.is_empty() && session.cluster().is_ours() && (is_real || stand_ins.is_some()) {
-            let unreachable = session.unreachable(objects, Duration::from_secs(if is_real { 60 } else { 1 })).await?;
+        if podless.is_empty()
+            && unready.is_empty()
+            && session.cluster().capabilities.writes_cluster_wide
+            && (is_real || stand_ins.is_some())
+        {
+            let unreachable = crate::gate::probes::webhooks::unreachable(
+                session,
+                objects,
+                Duration::from_secs(if is_real { 60 } else { 1 }),
+            )
+            .await?;
             is_reachable = unreachable.is_empty();
             faults.extend(
                 unreachable
@@ -105,8 +119,8 @@ impl Bench<'_> {
         };
         let hpas: Vec<&Value> =
             objects.iter().copied().filter(|object| object["kind"] == HPA && has_pods(object)).collect();
-        let troubles = session.scaling_troubles(&self.checkpoint, &hpas).await?;
-        if troubles.is_none() && session.cluster().is_ours() {
+        let troubles = crate::gate::probes::scaling::scaling_troubles(session, &self.checkpoint, &hpas).await?;
+        if troubles.is_none() && session.cluster().capabilities.writes_cluster_wide {
             let why = "whether it can scale was not tried: on kind, metrics need a Linux host and 1.18 or later";
             faults.extend(hpas.iter().map(|hpa| Fault::not_checked(why).on(hpa)));
         }
@@ -127,7 +141,7 @@ impl Bench<'_> {
         variant: &Variant,
         is_real: bool,
     ) -> Result<Vec<Fault>> {
-        let mut podless = self.session.podless(objects.iter().copied()).await?;
+        let mut podless = crate::gate::probes::pods::podless(self.session, objects.iter().copied()).await?;
         let unready = if is_real { self.unready(objects, podless.iter()).await? } else { Vec::new() };
         // A webhook with a URL is never dialled.
         if objects.iter().flat_map(|object| Caller::all_in(object)).any(|caller| caller.service().is_none()) {
@@ -153,7 +167,7 @@ impl Bench<'_> {
         let mut faults = Vec::new();
         for own in podless {
             match variant.without_settings(&own.workload) {
-                Some(plain) if self.session.admits_pods_of(&plain).await? => {}
+                Some(plain) if crate::gate::probes::pods::admits_pods_of(self.session, &plain).await? => {}
                 _ => faults.push(pods::podless(own, render)),
             }
         }
@@ -166,7 +180,9 @@ impl Bench<'_> {
         podless: impl Iterator<Item = &Podless> + Clone,
     ) -> Result<Vec<Podless>> {
         let has_pods = |object: &&Value| podless.clone().all(|own| own.workload.label() != object.label());
-        let unready = self.session.unready(objects.iter().copied().filter(has_pods), self.timeout()).await?;
+        let unready =
+            crate::gate::probes::pods::unready(self.session, objects.iter().copied().filter(has_pods), self.timeout())
+                .await?;
         match unready.iter().find(|unready| pods::lacks_an_image(unready)) {
             Some(stuck) => Err(Error::environment(format!("an image of {} cannot be had", stuck.workload.label()))
                 .evidence(&stuck.message)
@@ -184,7 +200,9 @@ impl Bench<'_> {
                 step.place
             ))]);
         }
-        let observation = self.session.perform(step).await?;
+        let crate::model::step::Action::Serve(serve) = &step.action else { return Ok(Vec::new()) };
+        self.session.teach_controllers().await?;
+        let observation = crate::engine::serve::perform(self.session, serve, step.timeout).await?;
         self.ledger.learn(&observation.related);
         let mut faults: Vec<Fault> = observation.served.iter().flat_map(pods::program).collect();
         match observation.obstacle {
@@ -194,7 +212,7 @@ impl Bench<'_> {
                 faults.push(Fault::not_checked(format!("{}: the program was not served: {cause}", step.place)))
             }
             Some(Obstacle::NotUp(cause)) => {
-                let mut reports = self.session.finish().await?.served;
+                let mut reports = self.session.served.finish(self.session.api()).await?.served;
                 let Some(own) = reports.pop() else { return Ok(faults) };
                 let explaining = pods::never_up(&own, &cause);
                 if explaining.is_empty() {
@@ -214,7 +232,7 @@ impl Bench<'_> {
     pub async fn use_release(&self, rule: Rule, is_base: bool) -> Result<Vec<Fault>> {
         let (config, mut faults) = (&self.target.config, Vec::new());
         if !config.samples.is_empty() || !config.serve.is_empty() {
-            self.session.await_definitions().await?;
+            crate::engine::crds::await_definitions(self.session).await?;
         }
         for step in &config.serve {
             // A default for all charts need not fit each, and other values may bring the workload.
@@ -228,7 +246,7 @@ impl Bench<'_> {
                 continue;
             }
             self.provide_namespaces(&vec![rendered.clone()], &Render::new()).await?;
-            let trial = self.session.trial(sample, ApplyMode::Client, true).await?;
+            let trial = crate::gate::probes::objects::trial(self.session, sample, ApplyMode::Client, true).await?;
             // A sample's kind is the chart's to define, so here no group is a third party's.
             let apis = Apis { groups: &[rendered.group().to_owned()].into(), defined: &Default::default() };
             for mut fault in admission::when_created(&rendered, &trial, &apis, &Default::default()) {
@@ -242,6 +260,6 @@ impl Bench<'_> {
     }
 
     pub async fn stop_programs(&self) -> Result<Vec<Fault>> {
-        Ok(self.session.finish().await?.served.iter().flat_map(pods::program).collect())
+        Ok(self.session.served.finish(self.session.api()).await?.served.iter().flat_map(pods::program).collect())
     }
 }

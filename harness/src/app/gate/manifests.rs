@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::bench::{Bench, left_unapplied};
 use super::look::Installed;
 use super::variants::Variant;
-use crate::judge::gate::{Fault, releases};
+use crate::gate::rules::{Fault, releases};
 use crate::model::caller::Caller;
 use crate::model::error::Result;
 use crate::model::observation::Answer;
@@ -97,7 +97,9 @@ impl Bench<'_> {
             }
             // A client-side apply keeps a copy of the object in an annotation, which has no room for a large one.
             let mode = if rendered.object.to_string().len() > 200_000 { ApplyMode::Server } else { ApplyMode::Client };
-            if let Answer::Refused(refusal) = self.session.write(&rendered.object, mode, true).await?.answer {
+            if let Answer::Refused(refusal) =
+                crate::engine::objects::write(self.session, &rendered.object, mode, true).await?.answer
+            {
                 faults.push(releases::failed(rule, &refusal.message).on(&rendered.object));
             }
         }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::bench::Bench;
 use super::variants::Tried;
-use crate::judge::gate::{Fault, Origin, scaling};
+use crate::gate::rules::{Fault, Origin, scaling};
 use crate::model::caller::Caller;
 use crate::model::error::Result;
 use crate::model::rendered::{HPA, Render, Rendered, find, pod_template};

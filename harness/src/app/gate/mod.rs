@@ -26,9 +26,7 @@ use std::time::Instant;
 
 use self::ledger::Ledger;
 use self::target::Target;
-use super::driver::{by_cluster, fail_to_find_out};
 use super::options::Execution;
-use crate::engine::helm::Reach;
 use crate::engine::{Access, Pool, Session};
 use crate::model::Locked;
 use crate::model::error::{Blame, Result};
@@ -36,6 +34,7 @@ use crate::model::event::{Event, Events};
 use crate::model::outcome::{JobResult, Outcome, Subject};
 use crate::model::rule::Severity;
 use crate::plan::gate::GateJob;
+use crate::plan::policy::by_cluster;
 
 pub struct Gate<'a> {
     pub pool: &'a Pool,
@@ -73,7 +72,7 @@ impl Gate<'_> {
         let (start, target) = (Instant::now(), &self.targets[job.chart]);
         let mut result = JobResult::new(job.subjects[0].clone(), &job.spec);
         if let Some(skip) = &job.skip {
-            self.execution.leave_out(&mut result, skip);
+            self.execution.policy().leave_out(&mut result, skip);
             return job
                 .subjects
                 .iter()
@@ -88,7 +87,7 @@ impl Gate<'_> {
         match &ending {
             Ok(Ending::Examined) => {}
             Ok(Ending::Excluded(reason)) => {
-                self.execution.skip(&mut result, reason);
+                self.execution.policy().skip(&mut result, reason);
                 result.out_of_range = result.outcome == Outcome::Skipped;
             }
             Err(error)
@@ -97,9 +96,10 @@ impl Gate<'_> {
                     && [Blame::Unavailable, Blame::NotOffered].contains(&error.blame()) =>
             {
                 self.execution
+                    .policy()
                     .skip(&mut result, &format!("{}; the gate chose it, and --k8s names others", error.message()));
             }
-            Err(error) => fail_to_find_out(&mut result, error.blame(), &ledger.mask(&error.to_string())),
+            Err(error) => result.fail_to_find_out(error.blame(), &ledger.mask(&error.to_string())),
         }
         result.notes.extend(ledger.remarks());
         result.duration_ms = start.elapsed().as_millis() as u64 / job.subjects.len() as u64;
@@ -122,9 +122,8 @@ impl Gate<'_> {
             result.notes.push("no image was run; `--backend kind` runs them".to_owned());
         }
         let examine = async {
-            let mut session =
-                Session::bare(&lease, &self.pool.programs, self.root, target.config.namespace.as_deref()).await?;
-            session.helms_reach = if self.execution.allow_cluster_wide { Reach::OwnObjects } else { Reach::Namespace };
+            let session =
+                Session::open(&lease, &self.pool.programs, self.root, target.config.namespace.as_deref()).await?;
             let ending = job::examine(self, &session, job, ledger).await;
             session.notes.locked().iter().for_each(|note| ledger.remark(note.clone()));
             if self.execution.keep && (ending.is_err() || ledger.worst() == Some(Severity::Error)) {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::bench::{Bench, only_under};
 use super::target::ReadyChart;
 use super::variants::{Tried, side_by_side};
-use crate::engine::helm::HelmProgram;
-use crate::judge::gate::{Fault, Origin, rendering};
+use crate::gate::rules::{Fault, Origin, rendering};
+use crate::helm::HelmProgram;
 use crate::model::error::Result;
 use crate::model::release::Provider;
 use crate::model::rendered::{Render, RenderCause, RenderFailure, Rendered};
@@ -62,8 +62,13 @@ impl Bench<'_> {
         let may_care =
             self.job.provider.is_none() && (chart.may_use("KubeVersion") || chart.files.kube_version.is_some());
         for provider in ["eks", "gke"].into_iter().filter(|_| may_care) {
-            let helm =
-                HelmProgram::new(self.session, self.renderer_helm().wanted, Some(Provider::named(provider))).await?;
+            let helm = HelmProgram::new(
+                self.session,
+                self.renderer_helm().wanted,
+                Some(Provider::named(provider)),
+                if self.may_reach_beyond { crate::helm::Reach::OwnObjects } else { crate::helm::Reach::Namespace },
+            )
+            .await?;
             // Every provider's version is a prerelease, so a further one can only matter to a chart that looks for it by name.
             let chosen = whole.iter().filter(|_| provider == "eks" || chart.may_use(provider));
             for (tried, render) in

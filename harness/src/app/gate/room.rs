@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::bench::Bench;
-use crate::engine::helm::{HelmProgram, chart};
-use crate::judge::gate::Fault;
+use crate::gate::rules::Fault;
+use crate::helm::{HelmProgram, chart};
 use crate::model::error::Result;
 use crate::model::kinds::ApiKind;
 use crate::model::object::Json;
@@ -45,10 +45,14 @@ impl Bench<'_> {
         self.stop_programs().await?;
         self.clean_slate().await?;
         self.provide_namespaces(objects, objects).await?;
-        if !kinds.is_empty() && self.session.cluster().is_ours() {
-            self.session.stand_in_for_kinds(&(kinds - &self.session.served_kinds().await?)).await?;
+        if !kinds.is_empty() && self.session.cluster().capabilities.writes_cluster_wide {
+            crate::engine::crds::stand_in_for_kinds(
+                self.session,
+                &(kinds - &crate::engine::crds::served_kinds(self.session).await?),
+            )
+            .await?;
         }
-        self.session.prepare_nodes(objects.iter().map(|rendered| &rendered.object)).await
+        crate::gate::probes::objects::prepare_nodes(self.session, objects.iter().map(|rendered| &rendered.object)).await
     }
 }
 

@@ -9,7 +9,7 @@ use super::cycle::{Cycle, Ran};
 use super::from::not_installed;
 use super::target::ReadyChart;
 use super::variants::Tried;
-use crate::judge::gate::{Fault, releases};
+use crate::gate::rules::{Fault, releases};
 use crate::model::error::{Blame, Result};
 use crate::model::releases::REMOVALS;
 use crate::model::rendered::Rendered;
@@ -18,9 +18,10 @@ use crate::model::version::Minor;
 
 impl<'a> Bench<'a> {
     pub async fn check_stranding(&'a self, chart: &ReadyChart, all: &[&Tried]) -> Result<()> {
-        let (Some(next), Some(helm)) =
-            (self.job.successor.filter(|_| self.session.cluster().is_ours()), self.helms.first())
-        else {
+        let (Some(next), Some(helm)) = (
+            self.job.successor.filter(|_| self.session.cluster().capabilities.writes_cluster_wide),
+            self.helms.first(),
+        ) else {
             return Ok(());
         };
         // A chart that cannot tell the versions apart renders the same API on both, which the next one's job reports.
@@ -28,7 +29,7 @@ impl<'a> Bench<'a> {
             return Ok(());
         }
         self.as_before_any_install().await?;
-        let (served, from) = (self.session.served_kinds().await?, self.minor());
+        let (served, from) = (crate::engine::crds::served_kinds(self.session).await?, self.minor());
         let may_be_doomed = |rendered: &Rendered| {
             // Before 1.19 the server announces nothing.
             let unannounced = (from < Minor(19) && rendered.api_version().contains("beta")).then_some(REMOVALS[0]);
@@ -83,7 +84,7 @@ impl<'a> Bench<'a> {
             Ok(later) => later,
             Err(failure) => return skip(&format!("the chart does not render there: {}", failure.message)),
         };
-        let served_now = self.session.served_kinds().await?;
+        let served_now = crate::engine::crds::served_kinds(self.session).await?;
         let pair = Rendered::api_kind;
         for helm in &self.helms {
             let upgrade = cycle.with_chart(helm.command(["upgrade"]), &chart.current, &tried.variant.values)?;

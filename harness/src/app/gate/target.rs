@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::discovery::{self, STANDARD_INPUT, is_chart};
-use crate::engine::helm::{HelmProgram, chart};
+use crate::helm::{HelmProgram, chart};
 use crate::host::command::Command;
 use crate::host::{files, git};
 use crate::input;
 use crate::input::chart::{ChartFiles, ChartText};
-use crate::input::project::{real, relative_name, repository_root};
+use crate::input::paths::{real, relative_name, repository_root};
 use crate::input::source::{self, shown};
 use crate::model::error::{Context, Error, Result};
 use crate::model::gate::{ChartConfig, Prerequisite, Previous};

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::bench::{Bench, only_under};
 use super::variants::{Tried, Variant};
-use crate::engine::helm::{HelmProgram, chart, program};
-use crate::judge::gate::admission::Apis;
-use crate::judge::gate::{Excuse, Fault, Sources, admission, rendering};
+use crate::gate::rules::admission::Apis;
+use crate::gate::rules::{Excuse, Fault, Sources, admission, rendering};
+use crate::helm::{HelmProgram, chart, program};
 use crate::model::Locked;
 use crate::model::error::Result;
 use crate::model::evidence::Trial;
@@ -112,12 +112,15 @@ impl Bench<'_> {
         let Some((plain, unset)) = variant.without_settings(object).zip(variant.with_stray_keys(object, STRAY)) else {
             return Ok(false);
         };
-        if matches!(self.session.write(&plain, ApplyMode::Create, false).await?.answer, Answer::Written(_)) {
+        if matches!(
+            crate::engine::objects::write(self.session, &plain, ApplyMode::Create, false).await?.answer,
+            Answer::Written(_)
+        ) {
             return Ok(true);
         }
         // Charts also write `false` for a number or a text that is not set, as in `nodePort: false`. A map such as
         // `labels` keeps a stray key, and there a bare `true` is the template's fault, for want of `quote`.
-        let answer = self.session.write(&unset, ApplyMode::Create, false).await?.answer;
+        let answer = crate::engine::objects::write(self.session, &unset, ApplyMode::Create, false).await?.answer;
         Ok(matches!(answer, Answer::Written(written) if !written.stored.to_string().contains(STRAY)))
     }
 
@@ -161,7 +164,9 @@ impl Bench<'_> {
             .filter(|name| is_namespace_name(name))
             .filter(|name| !is_made(name))
             .collect();
-        for name in named.into_iter().filter(|name| *name != self.session.namespace && self.session.cluster().is_ours())
+        for name in named
+            .into_iter()
+            .filter(|name| *name != self.session.namespace && self.session.cluster().capabilities.writes_cluster_wide)
         {
             self.session.provide_namespace(name).await?;
         }
@@ -171,12 +176,15 @@ impl Bench<'_> {
     async fn try_object(&self, rendered: &Rendered, really: bool) -> Result<()> {
         // A converter has no pods yet, and what would need it is left to the install.
         let mut object = rendered.object.clone();
-        let trial = self
-            .session
-            .trial(&object, ApplyMode::Create, really && rendered.object.pointer("/spec/conversion/webhook").is_none())
-            .await?;
+        let trial = crate::gate::probes::objects::trial(
+            self.session,
+            &object,
+            ApplyMode::Create,
+            really && rendered.object.pointer("/spec/conversion/webhook").is_none(),
+        )
+        .await?;
         if really && object.remove("/spec", "conversion").is_some() {
-            self.session.write(&object, ApplyMode::Create, true).await?;
+            crate::engine::objects::write(self.session, &object, ApplyMode::Create, true).await?;
         }
         if self.verdict(rendered).is_some() {
             return Ok(());
@@ -187,11 +195,11 @@ impl Bench<'_> {
         let mut faults =
             admission::when_created(rendered, &trial, &Apis { groups: &self.groups, defined: &defined }, sources);
         let lacks_its_crd = faults.iter().any(|fault| fault.unknown_group.is_some());
-        if lacks_its_crd && self.session.cluster().is_ours() {
+        if lacks_its_crd && self.session.cluster().capabilities.writes_cluster_wide {
             let mut carrier = json!({ "apiVersion": "v1", "kind": "ConfigMap", "metadata": object["metadata"] });
             // Only the core kinds insist on a domain in a finalizer's name.
             carrier.remove("/metadata", "finalizers");
-            let answer = self.session.write(&carrier, ApplyMode::Create, false).await?.answer;
+            let answer = crate::engine::objects::write(self.session, &carrier, ApplyMode::Create, false).await?.answer;
             faults.extend(admission::of_metadata(rendered, &answer, sources));
         }
         if rendered.kind() == "Namespace" && self.own_namespaces.contains(object.name()) && !self.helms.is_empty() {
@@ -200,7 +208,9 @@ impl Bench<'_> {
             ));
         }
         let is_left_out = faults.iter().any(|fault| match fault.rule() {
-            Rule::ApiNotServed => fault.unknown_group.is_none() || !self.session.cluster().is_ours(),
+            Rule::ApiNotServed => {
+                fault.unknown_group.is_none() || !self.session.cluster().capabilities.writes_cluster_wide
+            }
             rule => [Rule::Rejected, Rule::NotChecked].contains(&rule),
         });
         let mut refused_by = BTreeSet::new();

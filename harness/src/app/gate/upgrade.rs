@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::cycle::{Cycle, Ran};
 use super::room::cut_down;
-use crate::engine::helm::Renderer;
-use crate::judge::gate::{Excuse, Fault, Origin, releases, rendering, scaling, upgrades};
+use crate::gate::rules::{Excuse, Fault, Origin, releases, rendering, scaling, upgrades};
+use crate::helm::Renderer;
 use crate::model::error::Result;
 use crate::model::evidence::HeldCount;
 use crate::model::object::Json;
@@ -24,16 +24,15 @@ impl Cycle<'_> {
                     && fault.finding.object == Some(hpa.label())
             })
         };
-        for hpa in objects
-            .iter()
-            .filter(|object| object["kind"] == HPA && is_sound(object) && self.bench.session.cluster().is_ours())
-        {
+        for hpa in objects.iter().filter(|object| {
+            object["kind"] == HPA && is_sound(object) && self.bench.session.cluster().capabilities.writes_cluster_wide
+        }) {
             // Where the template leaves the count alone, there is nothing to fight over.
             let fixed = objects
                 .iter()
                 .find(|object| object.label() == scaling::target_of(hpa) && object["spec"]["replicas"].is_number());
             if let Some(target) = fixed {
-                held.extend(self.bench.session.hold_count(hpa, target).await?);
+                held.extend(crate::gate::probes::scaling::hold_count(self.bench.session, hpa, target).await?);
             }
         }
         Ok(held)
@@ -68,8 +67,9 @@ impl Cycle<'_> {
         }
         self.note_failure(rule, &ran);
         for held in held.iter().filter(|_| matches!(ran, Ran::Well)) {
-            let now =
-                self.bench.session.stored(&held.target).await?.and_then(|stored| stored["spec"]["replicas"].as_u64());
+            let now = crate::engine::objects::stored(self.bench.session, &held.target)
+                .await?
+                .and_then(|stored| stored["spec"]["replicas"].as_u64());
             self.faults
                 .extend(now.filter(|now| *now != held.count).map(|now| scaling::replicas_conflict(held, Some(now))));
         }
@@ -147,8 +147,10 @@ impl Cycle<'_> {
     }
 
     async fn secrets(&self) -> Result<Vec<Option<Value>>> {
-        let secrets =
-            self.lasting().filter(|object| object["kind"] == "Secret").map(|secret| self.bench.session.stored(secret));
+        let secrets = self
+            .lasting()
+            .filter(|object| object["kind"] == "Secret")
+            .map(|secret| crate::engine::objects::stored(self.bench.session, secret));
         let stored = futures_util::future::try_join_all(secrets).await?;
         self.bench.ledger.learn(stored.iter().flatten());
         Ok(stored)

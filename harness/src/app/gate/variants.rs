@@ -6,8 +6,8 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::{Map, Value};
 
 use super::bench::Bench;
+use crate::gate::rules::{Origin, rendering};
 use crate::host::machine;
-use crate::judge::gate::{Origin, rendering};
 use crate::model::error::Result;
 use crate::model::glob;
 use crate::model::rendered::{HPA, Render, Rendered, pod_template};

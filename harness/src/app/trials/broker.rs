@@ -16,11 +16,11 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 
 use super::{Runner, trial_name};
-use crate::app::driver::Driver;
 use crate::host::wait::Wait;
 use crate::host::{files, fingerprint, guardian};
 use crate::model::error::{Context, Error, Result};
 use crate::model::outcome::JobResult;
+use crate::scenario::driver::Driver;
 
 pub const ROLE: &str = "broker";
 const OWNER_VARIABLE: &str = "KUBECOMPAT_INTERNAL_OWNER";

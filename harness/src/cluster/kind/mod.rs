@@ -80,7 +80,12 @@ pub(super) async fn start(spec: &Spec, programs: &Programs, events: &Events) -> 
         scratch,
     };
     match plane.create(spec, &image, configuration).await {
-        Ok((api, kubeconfig)) => Ok(Started { api, kubeconfig, plane: Box::new(plane) }),
+        Ok((api, kubeconfig)) => Ok(Started {
+            api,
+            kubeconfig,
+            plane: Box::new(plane),
+            capabilities: super::Capabilities::OF_A_PRIVATE_CLUSTER,
+        }),
         Err(error) => Err(error.evidence(plane.export_logs().await.unwrap_or_default())),
     }
 }

@@ -90,7 +90,8 @@ async fn launch(spec: &Spec, cores: usize, server: &Installed, etcd: &Installed)
     unless(plane.died(), plane.start_kubernetes(server, &api)).await?;
     let kubelet = Api::connect(kubelet).await?;
     plane._node = Some(unless(plane.died(), node::start(&api, &kubelet, server.version)).await?);
-    Ok(Started { api, kubeconfig, plane: Box::new(plane) })
+    let capabilities = super::Capabilities { simulates_node: true, ..super::Capabilities::OF_A_PRIVATE_CLUSTER };
+    Ok(Started { api, kubeconfig, plane: Box::new(plane), capabilities })
 }
 
 impl Processes {

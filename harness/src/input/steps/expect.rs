@@ -1,6 +1,6 @@
 //! Reads one entry of a step's `expect`.
 
-use super::Scope;
+use super::written::Scope;
 use crate::input::fields::Fields;
 use crate::input::node::Node;
 use crate::model::error::Result;

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Written, objects};
+use super::objects;
+use super::written::Written;
 use crate::input::fields::Fields;
 use crate::input::node::Node;
-use crate::input::{chart, mask, matrix, source, yaml};
+use crate::input::{chart, mask, source, yaml};
 use crate::model::error::Result;
 use crate::model::list;
 use crate::model::release::{Capabilities, HelmStep, Verb};
@@ -69,7 +70,7 @@ pub fn read(step: &Written) -> Result<Action> {
     };
     let mut helm = plain(verb);
     helm.release = fields.optional("release", Node::string)?.unwrap_or(helm.release);
-    helm.provider = fields.optional("provider", matrix::provider)?;
+    helm.provider = fields.optional("provider", chart::provider)?;
     helm.stand_in = fields.flag("stand-in")?;
     helm.values = fields.each("values", |item| values(item, step))?;
     helm.values.extend(fields.optional("set", chart::set)?);

@@ -1,6 +1,6 @@
 //! Reads `metrics`.
 
-use super::Written;
+use super::written::Written;
 use crate::input::fields::Fields;
 use crate::input::node::Node;
 use crate::model::error::Result;

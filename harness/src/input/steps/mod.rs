@@ -6,41 +6,17 @@ mod metrics;
 mod objects;
 mod run;
 mod serve;
+mod written;
 
 use std::time::Duration;
 
+pub use self::written::Scope;
+use self::written::Written;
 use super::fields::Fields;
 use super::node::Node;
-use super::variables::Variables;
 use crate::model::error::Result;
 use crate::model::step::{Action, Step};
-use crate::model::version::K8s;
 use crate::model::{list, suggest};
-
-/// The case that steps are read for.
-pub struct Scope<'a> {
-    pub variables: &'a Variables,
-    pub case: Option<&'a str>,
-    pub cases: &'a [&'a str],
-    pub profiles: &'a [&'a str],
-    /// Those of the matrix.
-    pub versions: &'a [K8s],
-}
-
-impl Scope<'_> {
-    /// Whether a step or an expectation, by its `case` key, is for this case.
-    fn includes(&self, fields: &Fields) -> Result<bool> {
-        let named = fields.each("case", |name| name.one_of("case", self.cases))?;
-        Ok(named.is_empty() || named.iter().any(|name| Some(name.as_str()) == self.case))
-    }
-}
-
-/// A step as it is written: the value of its key, and the options beside it.
-struct Written<'a> {
-    value: &'a Node,
-    options: Fields<'a>,
-    scope: &'a Scope<'a>,
-}
 
 struct Kind {
     key: &'static str,

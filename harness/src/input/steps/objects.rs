@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Written;
+use super::written::Written;
 use crate::input::fields::Fields;
 use crate::input::manifest::{self, Naming};
 use crate::input::node::Node;

@@ -1,6 +1,6 @@
 //! Reads `run`.
 
-use super::Written;
+use super::written::Written;
 use crate::input::node::Node;
 use crate::model::error::Result;
 use crate::model::step::{Action, Run};

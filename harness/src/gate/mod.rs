@@ -1,0 +1,4 @@
+//! The gate.
+
+pub mod probes;
+pub mod rules;

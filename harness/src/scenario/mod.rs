@@ -1,0 +1,9 @@
+//! Scenarios: performs their steps, writes a transcript of what happened, and holds that against the snapshots.
+
+pub mod driver;
+pub mod judge;
+mod player;
+mod races;
+pub mod snapshots;
+mod steps;
+mod unseen;

@@ -1,0 +1,14 @@
+//! One file for each kind of step.
+
+pub mod apply;
+pub mod assert;
+pub mod delete;
+pub mod get;
+pub mod helm;
+pub mod metrics;
+pub mod misspelling;
+pub mod patch;
+pub mod run;
+pub mod same_as;
+pub mod upgrade_cluster;
+mod write;

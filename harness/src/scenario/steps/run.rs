@@ -1,0 +1,34 @@
+//! `run`: the user's own command, pointed at the job's namespace. What it starts ends with it.
+
+use std::time::Duration;
+
+use crate::engine::Session;
+use crate::engine::barrier;
+use crate::engine::user_command::for_user;
+use crate::host::command::Command;
+use crate::model::error::Result;
+use crate::model::object::Json;
+use crate::model::observation::{Observation, ProgramRun};
+use crate::model::step::Run;
+
+pub async fn perform(session: &Session<'_>, run: &Run, timeout: Duration) -> Result<Observation> {
+    let argv = run.argv.iter().map(|word| session.fill_text(word));
+    let output = for_user(session, Command::from_argv(argv)).await?.output(timeout).await?;
+    let output = if run.record_stdout { output.whole("the command")? } else { output };
+    let api = session.api();
+    // It may have changed one.
+    barrier::admission(session.cluster(), barrier::WEBHOOK_KINDS).await?;
+    let namespace = format!("/api/v1/namespaces/{}", session.namespace);
+    let secrets = if session.cluster().capabilities.reads_cluster_wide {
+        "/api/v1/secrets".to_owned()
+    } else {
+        format!("{namespace}/secrets")
+    };
+    let mut related = [api.list(&secrets).await?, api.list(&format!("{namespace}/pods")).await?].concat();
+    // Masking another job's Secrets would make this job's transcript depend on what runs beside it.
+    let jobs = session.lease.job_namespaces();
+    related.retain(|object| object.namespace() == session.namespace || !jobs.contains(object.namespace()));
+    let program =
+        ProgramRun { end: output.end, stdout: output.stdout, stderr: output.stderr, record_stdout: run.record_stdout };
+    Ok(Observation { program: Some(program), related, ..Observation::default() })
+}
