@@ -43,7 +43,13 @@ impl Api {
 
     pub(super) async fn open(&self, request: &Request) -> Result<http::Response<kube::client::Body>> {
         let http = request.to_http().context(format_args!("make the request {request}"))?;
-        self.client.send(http.map(Into::into)).await.context(format_args!("reach the API server for {request}"))
+        let response = self.client.send(http.map(Into::into)).await;
+        // Neither body is logged, since either may be a Secret.
+        tracing::debug!(
+            "{request}: {}",
+            response.as_ref().map_or("no answer".to_owned(), |own| own.status().to_string())
+        );
+        response.context(format_args!("reach the API server for {request}"))
     }
 
     /// Sends another client's request under our credentials.

@@ -18,6 +18,9 @@ pub struct Cli {
     pub command: Option<Command>,
     #[command(flatten)]
     pub run: run::Arguments,
+    /// Say what is tried, and list every note. Twice: also each command and request
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
 }
 
 #[derive(Subcommand)]
@@ -26,7 +29,7 @@ pub enum Command {
     Run(run::Arguments),
     /// Check charts, manifests or kustomizations before a release. Needs no set-up
     Gate(Box<gate::Arguments>),
-    /// Say what a rule of the gate means, and how to mend it
+    /// Say what a rule of the gate means, and how to fix it
     Explain(explain::Arguments),
     /// Set this repository up with a matrix, a first scenario and a workflow
     Init(init::Arguments),

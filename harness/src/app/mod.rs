@@ -2,7 +2,8 @@
 
 mod cli;
 mod commands;
-mod gate;
+#[cfg(test)]
+mod manual;
 mod options;
 mod output;
 mod rounds;
@@ -10,6 +11,7 @@ pub mod trials;
 
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use clap::Parser;
 use tokio::runtime::Runtime;
@@ -22,13 +24,16 @@ use crate::model::error::{Context, Result};
 use crate::model::event::{Event, Events};
 use crate::redact;
 use crate::report::progress::Progress;
-use crate::report::{Exit, style};
+use crate::report::{Exit, log, style};
 use crate::services::https;
 
 /// Runs the command that the process's arguments name.
 pub fn command_line() -> ExitCode {
     enter(|| match cli::Cli::try_parse() {
-        Ok(cli) => commands::dispatch(cli),
+        Ok(cli) => {
+            log::start(cli.verbose);
+            commands::dispatch(cli)
+        }
         Err(error) if error.use_stderr() => {
             style::print_to_stderr(error.render().ansi().to_string().trim_end());
             Ok(Exit::BadInput)
@@ -72,7 +77,7 @@ fn attend_with(
     listener: impl Fn(Event) + Send + Sync + 'static,
     work: impl AsyncFnOnce(Events) -> Result<()>,
 ) -> Result<Attended> {
-    let progress = Arc::new(Mutex::new(Progress::new()));
+    let progress = Arc::new(Mutex::new(Progress::default()));
     let shared = progress.clone();
     let events = Events::to(move |event| {
         shared.locked().show(&event);
@@ -81,12 +86,20 @@ fn attend_with(
     let interrupted = runtime()?.block_on(async {
         let listen = |kind: SignalKind| signal(kind).context("listen for signals");
         let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+        let ticks = async {
+            let mut seconds = tokio::time::interval(Duration::from_secs(1));
+            loop {
+                seconds.tick().await;
+                events.emit(Event::Tick);
+            }
+        };
         tokio::select! {
-            biased;
-            _ = interrupt.recv() => Ok(true),
-            _ = terminate.recv() => Ok(true),
-            result = work(events) => result.map(|()| false),
-        }
+                   biased;
+                   _ = interrupt.recv() => Ok(true),
+                   _ = terminate.recv() => Ok(true),
+                   result = work(events.clone()) => result.map(|()| false),
+        never = ticks => never,
+               }
     });
     progress.locked().clear();
     Ok(Attended { interrupted: interrupted? })

@@ -137,7 +137,7 @@ pub struct Execution {
     /// Also write a report: json, junit, sarif, markdown or html. Repeatable
     #[arg(long, value_name = "FORMAT=PATH")]
     pub report: Vec<Destination>,
-    /// Fail a job that is skipped for any reason but a scenario's or a profile's own range of versions
+    /// Fail on a skipped stage of the gate, and on a job that is skipped for any reason but its own range of versions
     #[arg(long, env = "KUBECOMPAT_FAIL_ON_SKIP", value_parser = FalseyValueParser::new())]
     pub fail_on_skip: bool,
     /// How many clusters run at once [default: by the cores and the free memory]

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use crate::host::files;
 use crate::model::error::{Context, Error, Result};
-use crate::report::{Destination, Report, github, style};
+use crate::report::{Destination, Report, github, log, style};
 
 /// Finds a report that could not be written before the run, and not after it.
 pub fn check(destinations: &[Destination]) -> Result<()> {
@@ -24,7 +24,7 @@ pub fn check(destinations: &[Destination]) -> Result<()> {
 
 pub fn publish(report: &Report, destinations: &[Destination]) -> Result<()> {
     let report = &report.redacted()?;
-    style::print(report.to_terminal());
+    style::print(report.to_terminal(log::is_verbose()));
     for Destination { render, path } in destinations {
         files::write_output(path, render(report))?;
     }

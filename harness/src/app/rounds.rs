@@ -29,7 +29,7 @@ pub struct Round {
 }
 
 /// The files that changed since the last round. None before the first.
-pub struct Changes(Option<BTreeSet<PathBuf>>);
+pub struct Changes(pub Option<BTreeSet<PathBuf>>);
 
 impl Changes {
     pub fn is_first(&self) -> bool {

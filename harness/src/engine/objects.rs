@@ -8,9 +8,9 @@ use super::target::{Target, not_served};
 use super::write::Writer;
 use crate::api::{Request, segment};
 use crate::model::error::{Error, Result};
-use crate::model::evidence::ReadBack;
 use crate::model::object::Json;
 use crate::model::observation::Exchange;
+use crate::model::observation::ReadBack;
 use crate::model::step::ApplyMode;
 
 /// Sends an object as a dry run, or with `really` for good.

@@ -5,8 +5,8 @@ use serde_json::Value;
 use crate::api::{Resource, Response};
 use crate::engine::session::Session;
 use crate::model::error::{Error, Result};
-use crate::model::evidence::ReadBack;
 use crate::model::object::{Json, ObjectRef};
+use crate::model::observation::ReadBack;
 use crate::model::observation::{Answer, Exchange};
 
 /// An object of a kind that the server serves.

@@ -1,4 +1,13 @@
-//! The gate.
+//! The release gate. `pipeline` lists its stages; they hand facts to the `rules`, whose faults become the `verdict`.
 
-pub mod probes;
+mod evidence;
+mod facts;
+mod fault;
+mod pipeline;
+mod probes;
 pub mod rules;
+pub mod schedule;
+pub mod source;
+mod stages;
+mod variants;
+pub mod verdict;

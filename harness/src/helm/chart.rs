@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
+use super::failure::HelmFailure;
 use super::helmignore::Ignored;
 use super::program::{self, HelmProgram};
 use crate::host::{files, fingerprint, git};
@@ -231,7 +232,7 @@ pub async fn check_arguments(helm: &HelmProgram, release: &str, values: &Values)
     } else {
         let mut redactor = Redactor::default();
         redactor.learn_given(values.texts().into_iter().map(|(_, text)| text), "");
-        Err(Error::input(redactor.text(output.stderr.trim().trim_start_matches("Error: ")))
+        Err(Error::input(redactor.text(&HelmFailure::of(&output).map(|failure| failure.words).unwrap_or_default()))
             .help("--set and --release-name are written as for Helm"))
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use etcetera::BaseStrategy;
 
+use super::failure;
 use super::fence::{Fence, Reach};
 use crate::cluster::kubeconfig;
 use crate::engine::Session;
@@ -150,10 +151,9 @@ impl HelmProgram {
 
 /// Helm refuses with exit code 1. Any other end says nothing about the chart, and must not be recorded.
 pub async fn run(command: Command, timeout: Duration) -> Result<Output> {
-    const LOST_THE_SERVER: [&str; 3] = ["cluster unreachable", "cluster reachability check failed", "etcdserver:"];
     let output = command.output(timeout).await?;
     let error = match &output.end {
-        ProgramEnd::Exited(0 | 1) if !LOST_THE_SERVER.iter().any(|sign| output.stderr.contains(sign)) => {
+        ProgramEnd::Exited(0 | 1) if !failure::lost_the_server(&output.stderr) => {
             return output
                 .whole("Helm")
                 .map_err(|error| error.help("split the chart, or look for a template that repeats"));
@@ -162,9 +162,7 @@ pub async fn run(command: Command, timeout: Duration) -> Result<Output> {
             Error::environment(format!("Helm did not end in {}", humantime::format_duration(timeout)))
                 .help("a hook may be waiting for something that never comes")
         }
-        ProgramEnd::Exited(2)
-            if ["out of memory", "cannot allocate memory"].iter().any(|sign| output.stderr.contains(sign)) =>
-        {
+        ProgramEnd::Exited(2) if failure::ran_out_of_memory(&output.stderr) => {
             return Err(Error::input(format!(
                 "Helm needs more than {} MiB of memory for this chart",
                 MOST_MEMORY >> 20

@@ -16,9 +16,9 @@ use crate::engine::write::Writer;
 use crate::input;
 use crate::model::error::{Context, Result};
 use crate::model::essence;
-use crate::model::evidence::{ReadBack, Stored};
 use crate::model::object::{Json, ObjectRef};
 use crate::model::observation::{Answer, Exchange, Hook};
+use crate::model::observation::{ReadBack, Stored};
 
 #[derive(PartialEq)]
 pub struct Release(Value);

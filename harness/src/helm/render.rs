@@ -9,15 +9,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::{HelmProgram, chart, program};
+use super::chart;
+use super::failure::{HelmFailure, RenderCause, RenderFailure};
+use super::program::{self, HelmProgram};
 use crate::host::command::{Command, Output};
 use crate::host::{files, fingerprint};
 use crate::input;
 use crate::input::limits::Budget;
 use crate::model::Locked;
 use crate::model::error::{Blame, Error, Result};
-use crate::model::observation::HelmRun;
-use crate::model::rendered::{Render, RenderCause, RenderFailure, lies_under_crds};
+use crate::model::rendered::{Render, lies_under_crds};
 use crate::model::values::Values;
 
 /// Sorts after every other name, so Helm reports it only if all the others are sound.
@@ -74,8 +75,10 @@ impl Renderer {
         // From 3.13 on, Helm 3 leaves `lookup` empty unless it is told this. Helm 4 takes it from `--validate`.
         let command = command.args((helm.can_look_up() && helm.wanted.major() == 3).then_some("--dry-run=server"));
         let output = self.run(helm, command, release, &self.marked).await?;
-        match HelmRun::from_output(&output.end, output.stderr).error {
-            Some(error) if !error.contains(LAST_TEMPLATE) => Ok(Err(RenderFailure::from_helm(&error))),
+        match HelmFailure::of(&output) {
+            Some(failure) if failure.render.file.as_deref() != Some(LAST_TEMPLATE) => {
+                Ok(Err(with_output(failure.render, &output.stdout)))
+            }
             _ if !output.stdout.contains(LAST_TEMPLATE) => {
                 Err(Error::environment(format!("Helm {} did not print what it rendered", helm.version))
                     .help("choose another with --helm"))
@@ -93,8 +96,8 @@ impl Renderer {
     ) -> Result<Result<Render, RenderFailure>> {
         let command = helm.command(["template", "--include-crds"]);
         let output = self.run(helm, command.args(helm.values(values)?), release, &self.chart).await?;
-        match HelmRun::from_output(&output.end, output.stderr).error {
-            Some(error) => Ok(Err(RenderFailure::from_helm(&error))),
+        match HelmFailure::of(&output) {
+            Some(failure) => Ok(Err(failure.render)),
             None => self.objects(&output.stdout),
         }
     }
@@ -152,6 +155,7 @@ impl Renderer {
                             message,
                             file: Some(file),
                             line: None,
+                            output: None,
                         }));
                     }
                 };
@@ -162,4 +166,14 @@ impl Renderer {
         }
         Ok(Ok(render))
     }
+}
+
+/// Adds the rendered document that is not YAML. Helm gives its line, but does not say which of a file's it is.
+fn with_output(failure: RenderFailure, printed: &str) -> RenderFailure {
+    let broken_document = || {
+        let (file, text) =
+            input::rendered::files(printed).into_iter().find(|(file, _)| Some(file) == failure.file.as_ref())?;
+        input::rendered::documents(&text).find(|document| input::rendered::objects(&file, document.clone()).is_err())
+    };
+    RenderFailure { output: failure.rendered_line().and_then(|line| Some((broken_document()?, line))), ..failure }
 }

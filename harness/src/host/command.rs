@@ -148,6 +148,7 @@ impl Command {
     }
 
     fn start(&self, stdout: Stdio, stderr: Stdio) -> Result<Child> {
+        tracing::debug!("{} {self}", if self.0.deferred { "at the end:" } else { "$" });
         let start = || -> io::Result<Child> {
             let (mut socket, theirs) = UnixStream::pair()?;
             let guardian = guardian::own_executable(guardian::ROLE)?

@@ -12,7 +12,7 @@ use super::{chart, source, steps, yaml};
 use crate::model::error::Result;
 use crate::model::finding::Waiver;
 use crate::model::gate::{ChartConfig, CtConfig, GateConfig, NamedVariant, Prerequisite};
-use crate::model::rule::Severity;
+use crate::model::rule::{Level, Rule, Severity};
 use crate::model::values::{self, Values};
 
 const CHART_KEYS: [&str; 12] = [
@@ -31,7 +31,7 @@ const CHART_KEYS: [&str; 12] = [
 ];
 
 pub(super) fn read(node: &Node, profiles: &[&str]) -> Result<GateConfig> {
-    let fields = Fields::new(node, &[&["fail-on", "ct-config", "chart", "waiver"][..], &CHART_KEYS].concat())?;
+    let fields = Fields::new(node, &[&["fail-on", "ct-config", "chart", "waiver", "rules"][..], &CHART_KEYS].concat())?;
     let defaults = chart_config(&fields, ChartConfig::default(), profiles)?;
     let mut listed = HashSet::new();
     let chart = |node: &Node| {
@@ -49,6 +49,7 @@ pub(super) fn read(node: &Node, profiles: &[&str]) -> Result<GateConfig> {
         ct_config: fields.optional("ct-config", Node::existing_path)?,
         charts: fields.each("chart", chart)?,
         waivers: fields.each("waiver", waiver)?,
+        rules: fields.or_default("rules", |table| table.entries()?.iter().map(level).collect())?,
         defaults,
     })
 }
@@ -119,6 +120,15 @@ fn prerequisite(node: &Node) -> Result<Prerequisite> {
     })
 }
 
+fn rule(id: &Node) -> Result<Rule> {
+    id.text()?.parse().map_err(|cause: String| id.error(cause))
+}
+
+fn level((id, level): &(Node, Node)) -> Result<(String, Level)> {
+    let levels = [("error", Level::Error), ("warning", Level::Warning), ("off", Level::Off)];
+    Ok((rule(id)?.id.to_owned(), level.choice("level", &levels)?))
+}
+
 fn waiver(node: &Node) -> Result<Waiver> {
     let fields = Fields::new(node, &["rule", "reason", "chart", "object", "k8s", "field", "variant", "message"])?;
     let (rule, reason) = (
@@ -129,7 +139,7 @@ fn waiver(node: &Node) -> Result<Waiver> {
         return Err(reason.error("a waiver needs a reason").help("say why the finding does no harm"));
     }
     Ok(Waiver {
-        rule: rule.text()?.parse().map_err(|cause: String| rule.error(cause))?,
+        rule: self::rule(rule)?,
         reason: reason.string()?,
         chart: fields.optional("chart", Node::string)?,
         object: fields.optional("object", Node::string)?,

@@ -30,3 +30,47 @@ pub fn by_class(message: &str) -> Cow<'_, str> {
         }
     })
 }
+
+/// What the server says, before it dials, of a `caBundle` that holds no certificate.
+const UNREADABLE_AUTHORITY: &str = "unable to load root certificates";
+
+/// Why the server got no answer from a webhook or an APIService.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallFailure {
+    UnreadableAuthority,
+    UnknownAuthority,
+    /// Any other objection to the certificate, such as to its names.
+    BadCertificate,
+    NothingListening,
+    Other,
+}
+
+impl CallFailure {
+    pub fn of(message: &str) -> Self {
+        let (words, signs) = (
+            by_class(message),
+            [
+                (UNREADABLE_AUTHORITY, Self::UnreadableAuthority),
+                ("unknown authority", Self::UnknownAuthority),
+                ("x509", Self::BadCertificate),
+                ("nothing is listening", Self::NothingListening),
+                ("endpoints", Self::NothingListening),
+            ],
+        );
+        signs.into_iter().find(|(sign, _)| words.contains(sign)).map_or(Self::Other, |(_, failure)| failure)
+    }
+
+    pub fn is_about_the_certificate(self) -> bool {
+        matches!(self, Self::UnknownAuthority | Self::BadCertificate)
+    }
+}
+
+/// The admission webhook that the server failed to call, and its words on why.
+pub fn failed_webhook(message: &str) -> Option<(&str, &str)> {
+    message.split_once("failed calling webhook \"")?.1.split_once("\": ")
+}
+
+/// Whether a call failed before the webhook saw it, as against over its answer.
+pub fn never_connected(why: &str) -> bool {
+    why.contains("Post ") || why.contains(UNREADABLE_AUTHORITY)
+}

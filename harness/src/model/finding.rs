@@ -2,44 +2,71 @@
 
 use std::collections::BTreeSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::glob;
 use super::range::Range;
 use super::rule::{Rule, Severity};
+use super::stage::Stage;
 use super::version::{Helm, Minor};
 
 /// One rule and cause.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(title = "Finding")]
 pub struct Finding {
+    /// The rule's id, such as `field-dropped`.
     pub rule: Rule,
+    /// How much it weighs.
     pub severity: Severity,
+    /// The minors that it strikes.
     pub k8s: BTreeSet<Minor>,
+    /// The chart's name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chart: Option<String>,
     /// `Kind/name`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub object: Option<String>,
-    /// The object's, where that is not the release's.
+    /// The object's API group, unless that is one of Kubernetes' own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// The object's namespace, unless it is the release's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
-    /// From the chart's folder.
+    /// The template or manifest, from the chart's folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    /// The line in that file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
+    /// The path of the field.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
+    /// What happened.
     pub message: String,
+    /// What to try.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fix: Option<String>,
+    /// A command that shows it again. `SECRET` stands for a value that `--set` gave.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reproduce: Option<String>,
+    /// A command that shows it with Helm alone, on a cluster of that version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub helm_command: Option<String>,
+    /// The template's lines around the fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Excerpt>,
+    /// The part of the rendered object that holds the field, as YAML.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rendered: Option<String>,
+    /// The Helm versions that it was seen with.
     pub helm: BTreeSet<Helm>,
+    /// The profiles that it was seen under.
     pub profiles: BTreeSet<String>,
+    /// The sets of values that it was seen with.
     pub variants: Vec<String>,
-    /// Why it is waived, in the list of those that are.
+    /// Why it is waived.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
@@ -48,10 +75,11 @@ impl Finding {
     pub fn new(rule: Rule, message: impl Into<String>) -> Self {
         Self {
             rule,
-            severity: rule.severity(),
+            severity: rule.severity,
             k8s: BTreeSet::new(),
             chart: None,
             object: None,
+            group: None,
             namespace: None,
             file: None,
             line: None,
@@ -59,6 +87,9 @@ impl Finding {
             message: message.into(),
             fix: None,
             reproduce: None,
+            helm_command: None,
+            source: None,
+            rendered: None,
             helm: BTreeSet::new(),
             profiles: BTreeSet::new(),
             variants: Vec::new(),
@@ -68,16 +99,31 @@ impl Finding {
 
     /// Equal for two findings that are one. Servers word a fault differently, so their words count only where nothing
     /// else tells one cause from another.
-    pub fn cause(&self) -> (Rule, [Option<&str>; 4], &str) {
-        let is_placed = self.field.is_some() || (self.object.is_some() && self.rule.severity() == Severity::Error);
+    pub fn cause(&self) -> (&str, [Option<&str>; 5], &str) {
+        let is_placed = self.field.is_some() || (self.object.is_some() && self.rule.severity == Severity::Error);
         let words = if is_placed { "" } else { &self.message };
-        (self.rule, [&self.chart, &self.object, &self.namespace, &self.field].map(Option::as_deref), words)
+        (
+            self.rule.id,
+            [&self.chart, &self.object, &self.namespace, &self.field, &self.group].map(Option::as_deref),
+            words,
+        )
     }
 }
 
+/// Some lines of a file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "Excerpt")]
+pub struct Excerpt {
+    /// The number of the first.
+    pub line: usize,
+    /// The lines.
+    pub text: String,
+}
+
 /// A finding as one job saw it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(title = "Sighting")]
 pub struct Sighting {
     #[serde(flatten)]
     pub finding: Finding,
@@ -87,48 +133,61 @@ pub struct Sighting {
     /// Where the server rejected several fields at once. A waiver for one of them does not cover the others.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub causes: Vec<FieldCause>,
+    /// The stage that it says was skipped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<SkippedStage>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(title = "Sighted skip")]
+pub struct SkippedStage {
+    /// The stage.
+    pub stage: Stage,
+    /// Why it did not run.
+    pub reason: String,
+    /// It was never reached, because of something that is reported by itself.
+    pub is_implied: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "Cause")]
 pub struct FieldCause {
+    /// The path of the field.
     pub field: String,
+    /// What the server said of it.
     pub message: String,
 }
 
-/// All that one job saw of a chart. Conclusions are drawn from every job's together, so that shards lose nothing.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case", default)]
-pub struct GateRecord {
-    pub sightings: Vec<Sighting>,
-    /// The API groups of the bare server.
-    pub groups: BTreeSet<String>,
-    /// The templates that gave no object under any values. None where nothing rendered.
-    pub unrendered: Option<BTreeSet<String>>,
-    /// The chart's own words, where it refused all the values that there are.
-    pub asks_for_values: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(title = "Reported waiver")]
 pub struct Waiver {
+    /// The rule that it waives.
     pub rule: Rule,
+    /// Why.
     pub reason: String,
+    /// Its pattern for charts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chart: Option<String>,
+    /// Its pattern for objects.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub object: Option<String>,
+    /// Its range of versions.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub k8s: Option<Range>,
+    /// Its pattern for fields.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
+    /// Its pattern for variants.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub variant: Option<String>,
-    /// A part of the finding's message.
+    /// The text that a message must contain.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// In `matrix.toml`.
+    /// Its line in `matrix.toml`.
     pub line: usize,
-    /// It fits a chart or a version that the run left out.
+    /// It may fit a chart, a version or a variant that the run left out.
     #[serde(default)]
     pub may_be_used_elsewhere: bool,
 }
@@ -152,36 +211,4 @@ impl Waiver {
 
 fn fits(pattern: Option<&String>, name: Option<&String>) -> bool {
     pattern.is_none_or(|pattern| name.is_some_and(|name| glob(pattern, name)))
-}
-
-/// What a verdict on charts needs beside the jobs' records.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case", default)]
-pub struct GateTerms {
-    pub fail_on: Severity,
-    /// From the repository's root.
-    pub matrix_file: String,
-    pub waivers: Vec<Waiver>,
-    pub charts: Vec<ChartSummary>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case", default)]
-pub struct ChartSummary {
-    pub name: String,
-    /// The folder that its findings' files lie in, from the repository's root. None for a chart from elsewhere.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub folder: Option<String>,
-    pub is_chart: bool,
-    /// What its `Chart.yaml` claims.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kube_version: Option<String>,
-    /// Its `kubeVersion` admits a version of the matrix that this run leaves out.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub may_be_checked_elsewhere: bool,
-    /// The versions on which every job passed.
-    pub works_on: Vec<Minor>,
-    /// The `kubeVersion` to write, where it claims more than works.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub suggested_kube_version: Option<String>,
 }

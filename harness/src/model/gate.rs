@@ -1,5 +1,6 @@
 //! What the gate is told: `[gate]` in `matrix.toml`, and the flags that override it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use serde_json::Value;
 use super::finding::Waiver;
 use super::range::Range;
 use super::release::Chart;
-use super::rule::Severity;
+use super::rule::{Level, Severity};
 use super::step::Step;
 use super::values::Values;
 
@@ -20,6 +21,8 @@ pub struct GateConfig {
     pub defaults: ChartConfig,
     pub charts: Vec<(PathBuf, ChartConfig)>,
     pub waivers: Vec<Waiver>,
+    /// `[gate.rules]`, by id.
+    pub rules: BTreeMap<String, Level>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -47,6 +50,11 @@ pub struct ChartConfig {
 }
 
 impl ChartConfig {
+    /// Whether `--variant` leaves a variant or a switch in.
+    pub fn is_chosen(&self, name: &str) -> bool {
+        self.only_variants.is_empty() || self.only_variants.iter().any(|own| own == name)
+    }
+
     /// Every set of values that it gives, to the chart or to a prerequisite.
     pub fn layers(&self) -> impl Iterator<Item = &Values> {
         let required = self

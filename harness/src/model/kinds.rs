@@ -1,14 +1,11 @@
 //! Tells Kubernetes' own API groups from third parties', and a misspelt kind from one that is only absent.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde_json::Value;
 use strsim::damerau_levenshtein;
 
 use super::object::{Json, group_of};
-use super::pattern;
 
 /// An `apiVersion` and a `kind`.
 pub type ApiKind = (String, String);
@@ -49,13 +46,6 @@ pub fn defined_by(crd: &Value) -> impl Iterator<Item = ApiKind> {
     let served = crd.items("/spec/versions").iter().filter(|version| version["served"] != false);
     let versions = served.map(|version| version.text("/name")).chain(crd["spec"]["version"].as_str());
     versions.map(|version| (format!("{}/{version}", crd.text("/spec/group")), crd.text("/spec/names/kind").to_owned()))
-}
-
-/// The kinds that a client such as Helm says it found no resource for.
-pub fn unmatched_in(error: &str) -> BTreeSet<ApiKind> {
-    static NO_MATCH: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"no matches for kind "([^"]+)" in version "([^"]+)""#));
-    NO_MATCH.captures_iter(error).map(|found| (found[2].to_owned(), found[1].to_owned())).collect()
 }
 
 /// The known kind of which this one is a misspelling, in its group or in its kind.

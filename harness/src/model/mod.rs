@@ -8,7 +8,6 @@ pub mod constraint;
 pub mod error;
 pub mod essence;
 pub mod event;
-pub mod evidence;
 pub mod expectation;
 pub mod finding;
 pub mod gate;
@@ -16,6 +15,7 @@ pub mod kinds;
 pub mod mask;
 pub mod matrix;
 pub mod object;
+pub mod object_id;
 pub mod observation;
 pub mod outcome;
 pub mod path;
@@ -30,16 +30,25 @@ pub mod scenario;
 pub mod selector;
 pub mod serve;
 pub mod snapshot;
+pub mod stage;
 pub mod state;
 pub mod step;
 pub mod subset;
 pub mod values;
 pub mod variables;
+pub mod verdict;
 pub mod version;
 
 /// Joins items for a message.
 pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// Joins items for a sentence, as in `1.32, 1.33 and 1.34`.
+pub fn list_with_and<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
 }
 
 /// `1 version`, `2 versions`.
@@ -66,9 +75,22 @@ pub fn suggest(word: &str, known: &[&str]) -> String {
     }
 }
 
-/// Implements serde for a type through its `Display` and `FromStr`.
+/// Implements serde and a JSON Schema for a type through its `Display` and `FromStr`.
 macro_rules! serde_as_text {
-    ($type:ty) => {
+    ($type:ty $(, $pattern:literal)?) => {
+        impl schemars::JsonSchema for $type {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string" $(, "pattern": $pattern)? })
+            }
+        }
         impl serde::Serialize for $type {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_str(self)

@@ -92,6 +92,7 @@ pub struct Written {
     pub with_status: bool,
 }
 
+#[derive(Clone)]
 pub struct Refusal {
     pub code: u16,
     pub reason: String,
@@ -99,6 +100,7 @@ pub struct Refusal {
     pub causes: Vec<Cause>,
 }
 
+#[derive(Clone)]
 pub struct Cause {
     pub field: String,
     /// Such as `FieldValueRequired`.
@@ -190,7 +192,7 @@ pub struct ProgramReport {
 }
 
 /// A kind of request from a served program that its author should hear of.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ApiCall {
     pub trouble: Trouble,
     pub api_version: String,
@@ -216,14 +218,6 @@ pub struct HelmRun {
     pub hooks: Vec<Hook>,
     /// Helm 4 was told not to apply server-side.
     pub is_client_side: bool,
-}
-
-impl HelmRun {
-    pub fn from_output(end: &ProgramEnd, stderr: String) -> Self {
-        let start = stderr.find("\nError: ").or(stderr.find("Error: ")).unwrap_or(0);
-        let error = (!end.is_success()).then(|| stderr[start..].trim().trim_start_matches("Error: ").to_owned());
-        Self { error, stderr, ..Self::default() }
-    }
 }
 
 pub struct Hook {
@@ -288,5 +282,24 @@ impl ApiCall {
         let role = self.namespace.as_ref().map_or("a ClusterRole".to_owned(), |name| format!("a Role in {name}"));
         let rule = format!("{{ apiGroups: [\"{group}\"], resources: [{resource}], verbs: [{verb}] }}");
         (self.trouble == Trouble::Forbidden).then(|| format!("this rule in {role} would allow it: {rule}"))
+    }
+}
+
+/// An object as a release's manifest has it, and as the server does.
+pub struct Stored {
+    pub sent: Value,
+    pub stored: ReadBack,
+}
+
+pub enum ReadBack {
+    Found(Value),
+    Absent,
+    Unreadable(Refusal),
+}
+
+impl Refusal {
+    /// False where the server could not even decode the object.
+    pub fn names_a_field(&self) -> bool {
+        self.causes.iter().any(|cause| !cause.field.is_empty())
     }
 }

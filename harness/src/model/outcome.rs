@@ -2,13 +2,14 @@
 
 use std::fmt::{self, Display};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::error::Blame;
 use super::matrix::Spec;
 use super::version::{Helm, Minor, Version};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Backend {
     Process,
@@ -27,14 +28,17 @@ impl Display for Backend {
 }
 
 /// What a job tries, on whichever version: a row of the table, and a folder of snapshots.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Subject {
+    /// The scenario, or the chart.
     pub name: String,
+    /// The scenario's case.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub case: Option<String>,
-    /// None for the default profile.
+    /// The profile, unless it is `default`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<String>,
+    /// The Helm that was asked for, such as `3` or `3.19.0`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub helm: Option<Helm>,
 }
@@ -49,7 +53,7 @@ impl Display for Subject {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Passed,
@@ -58,51 +62,59 @@ pub enum Outcome {
     Error,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(title = "Result")]
 pub struct JobResult {
     #[serde(flatten)]
     pub subject: Subject,
+    /// The minor, such as `1.23`.
     pub k8s: Minor,
     /// What the server that the job started on calls itself.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server: Option<String>,
+    /// What ran the cluster.
     pub backend: Backend,
+    /// `error` means that the job could not find out.
     pub outcome: Outcome,
     /// One line on why it did not pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// The evidence: a transcript, events, a log.
+    /// The evidence: a transcript, events or the end of a log.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub details: Option<String>,
-    /// What the reader should know of a job, whatever its outcome.
+    /// Remarks, whatever the outcome.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
-    /// A unified diff from what was expected to what was seen.
+    /// A unified diff, from expected to seen.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// How the transcript stands to the snapshots.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub snapshot: Option<SnapshotState>,
     /// The transcript, where the snapshots do not hold it yet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pending: Option<String>,
-    /// Skipped only because the version lies outside the scenario's, the case's or the profile's `k8s`.
+    /// Skipped only for a `k8s` range, or for lack of a version to upgrade to.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub out_of_range: bool,
+    /// Left out of the exit code.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub continue_on_error: bool,
     /// The error lies in what the user gave.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub bad_input: bool,
+    /// The job's wall time, with its wait for a turn on the cluster.
     pub duration_ms: u64,
-    /// A scenario's file, from the repository's root.
+    /// The scenario's file, from the repository's root.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
-    /// The webhook calls of a scenario's steps.
+    /// The webhook calls of the scenario's steps.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<String>,
+    /// What this job saw of a chart, for `merge`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub gate: Option<super::finding::GateRecord>,
+    pub gate: Option<super::verdict::GateRecord>,
 }
 
 impl JobResult {
@@ -139,7 +151,7 @@ impl JobResult {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum SnapshotState {
     Matched,
@@ -149,12 +161,15 @@ pub enum SnapshotState {
 }
 
 /// A program that a run used, and where it came from.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "Program")]
 pub struct Provenance {
+    /// Such as `etcd` or `helm`, or a node image.
     pub name: String,
-    /// None for an image whose name does not tell.
+    /// Its exact version. An image may have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<Version>,
+    /// `conda-forge`, `official`, `mirror` or `folder`. For a node image: `matrix.toml`, `node-image` or `kind`.
     pub source: String,
 }
 

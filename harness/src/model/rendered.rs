@@ -2,15 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
 use serde_json::Value;
 
+use super::compare;
 use super::kinds::ApiKind;
 use super::object::{Json, group_of};
+use super::object_id::ObjectId;
 use super::serve::WORKLOAD_KINDS;
-use super::{compare, pattern};
 
 pub const CRD: &str = "CustomResourceDefinition";
 pub const HPA: &str = "HorizontalPodAutoscaler";
@@ -47,6 +47,10 @@ impl Rendered {
     /// `Kind/name`.
     pub fn label(&self) -> String {
         self.object.label()
+    }
+
+    pub fn id(&self) -> ObjectId {
+        ObjectId::of(&self.object)
     }
 
     /// The same in every API version.
@@ -107,8 +111,8 @@ fn digest(object: &Value) -> u64 {
 /// Objects are shared, since most of a chart's are the same under any values.
 pub type Render = Vec<Arc<Rendered>>;
 
-pub fn find<'a>(render: &'a Render, label: &str) -> Option<&'a Arc<Rendered>> {
-    render.iter().find(|rendered| rendered.label() == label)
+pub fn find<'a>(render: &'a Render, id: &ObjectId) -> Option<&'a Arc<Rendered>> {
+    render.iter().find(|rendered| id.names(&rendered.object))
 }
 
 /// What differs between two renders with the same values: random passwords, certificates and names.
@@ -168,72 +172,5 @@ impl Noise {
             .filter(|rendered| !known.contains(&key(rendered)) && !self.has_random_name(rendered))
             .cloned()
             .collect()
-    }
-}
-
-/// Why a chart gave no objects.
-#[derive(Clone)]
-pub struct RenderFailure {
-    pub cause: RenderCause,
-    pub message: String,
-    pub file: Option<String>,
-    pub line: Option<usize>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum RenderCause {
-    /// `required`, `fail` or the values schema.
-    OnPurpose,
-    KubeVersion,
-    BrokenYaml,
-    /// Other values may get past it, as they would a nil pointer.
-    BrokenTemplate,
-    /// No values would.
-    Mistake,
-}
-
-impl RenderFailure {
-    /// Tells a mistake from a lack of values. `defines` says whether the chart or a dependency has a named template.
-    pub fn diagnosed(mut self, defines: impl Fn(&str) -> bool) -> Self {
-        static UNDEFINED: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r#"at <([^>]*)>:[^<]*(?:no template "([^"]+)" associated|template "([^"]+)" not defined)"#)
-        });
-        // The dot is something else within `range` and `with`, and Helm's own objects have fixed fields.
-        static NO_SUCH_FIELD: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(
-                r"can't evaluate field (Values|Release|Chart|Capabilities|Files|Template) in type|at <\$?\.(Chart|Capabilities|Files)\.[^>]*>:\s+can't evaluate field|wrong number of args for",
-            )
-        });
-        let is_undefined = UNDEFINED.captures(&self.message).is_some_and(|found| {
-            let name = found.get(2).or(found.get(3)).map_or("", |name| name.as_str());
-            let is_spelt_out =
-                found[1].contains(name) || found[1].contains("Template.BasePath") || found[1].contains("...");
-            is_spelt_out && !found[1].contains(".Values") && !defines(name)
-        });
-        if self.cause == RenderCause::BrokenTemplate && (is_undefined || NO_SUCH_FIELD.is_match(&self.message)) {
-            self.cause = RenderCause::Mistake;
-        }
-        self
-    }
-
-    pub fn from_helm(error: &str) -> Self {
-        // Under `--debug` a stack trace follows.
-        let lines = error.lines().take_while(|line| !line.contains("[debug]") && !line.starts_with("Use --debug"));
-        let message = lines.collect::<Vec<_>>().join("\n").trim().to_owned();
-        let cause = match () {
-            () if message.contains("chart requires kubeVersion") => RenderCause::KubeVersion,
-            () if ["execution error at", "values don't meet"].iter().any(|sign| message.contains(sign)) => {
-                RenderCause::OnPurpose
-            }
-            () if message.contains("YAML parse error") => RenderCause::BrokenYaml,
-            () => RenderCause::BrokenTemplate,
-        };
-        let place = regex::Regex::new(r#"[^ :(/"]+/((?:charts/[^ :]+/)?templates/[^ :)"]+)(?::([0-9]+))?"#)
-            .ok()
-            .and_then(|place| place.captures(&message));
-        let (file, line) = place.map_or((None, None), |place| {
-            (Some(place[1].to_owned()), place.get(2).and_then(|line| line.as_str().parse().ok()))
-        });
-        Self { cause, message, file, line }
     }
 }

@@ -1,13 +1,12 @@
-//! The gate's rules. `docs/rules.md` explains each, and is what `explain` shows.
+//! What a rule of the gate is. The rules themselves, and their list, are in `gate/rules/`.
 
 use std::fmt::{self, Display};
-use std::str::FromStr;
+use std::hash::{Hash, Hasher};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{serde_as_text, suggest};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Severity {
     Note,
@@ -26,95 +25,55 @@ impl Display for Severity {
     }
 }
 
-macro_rules! rules {
-    ($($name:ident $id:literal $severity:ident,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Rule { $($name),* }
-
-        impl Rule {
-            pub const ALL: &[Self] = &[$(Self::$name),*];
-
-            pub fn id(self) -> &'static str {
-                match self { $(Self::$name => $id),* }
-            }
-
-            /// The most that a finding of this rule weighs.
-            pub fn severity(self) -> Severity {
-                match self { $(Self::$name => Severity::$severity),* }
-            }
-        }
-    };
-}
-
-rules! {
-    RenderFailed "render-failed" Error,
-    ApiNotServed "api-not-served" Error,
-    Rejected "rejected" Error,
-    FieldDropped "field-dropped" Error,
-    NoPods "no-pods" Error,
-    PodsNotReady "pods-not-ready" Error,
-    TestFailed "test-failed" Error,
-    HpaCannotScale "hpa-cannot-scale" Error,
-    HpaReplicasConflict "hpa-replicas-conflict" Error,
-    WebhookUnreachable "webhook-unreachable" Error,
-    WebhookBlocksItself "webhook-blocks-itself" Error,
-    UpgradeFailed "upgrade-failed" Error,
-    RollbackFailed "rollback-failed" Error,
-    UninstallFailed "uninstall-failed" Error,
-    NextUpgradeFails "next-upgrade-fails" Error,
-    UpgradeLosesData "upgrade-loses-data" Error,
-    UpgradeDiffers "upgrade-differs" Error,
-    StrandedRelease "stranded-release" Error,
-    ProviderVersion "provider-version" Error,
-    CrdNotUpgraded "crd-not-upgraded" Warning,
-    WebhookBlocksInstall "webhook-blocks-install" Warning,
-    OldValuesFail "old-values-fail" Warning,
-    OfflineRender "offline-render" Warning,
-    ApiDeprecated "api-deprecated" Warning,
-    ServerWarning "server-warning" Warning,
-    CallForbidden "call-forbidden" Warning,
-    CallNotServed "call-not-served" Warning,
-    GitopsDrift "gitops-drift" Warning,
-    UnstableRender "unstable-render" Warning,
-    DuplicateKey "duplicate-key" Error,
-    UnusedWaiver "unused-waiver" Warning,
-    NotChecked "not-checked" Note,
+#[derive(Clone, Copy)]
+pub struct Rule {
+    pub id: &'static str,
+    /// What its findings weigh, before the values and `[gate.rules]` are taken into account.
+    pub severity: Severity,
+    /// One paragraph of Markdown on what a finding means.
+    pub meaning: &'static str,
+    /// One paragraph of Markdown on how to fix it.
+    pub advice: &'static str,
 }
 
 impl Rule {
-    /// What it means, a blank line, and how to mend it, in Markdown.
-    pub fn explanation(self) -> &'static str {
-        let page = include_str!("../../../docs/rules.md");
-        let section = page.split_once(&format!("\n## {self}\n")).map_or("", |(_, rest)| rest);
-        section.split("\n## ").next().unwrap_or_default().trim()
+    /// What `explain` shows.
+    pub fn explanation(self) -> String {
+        format!("{}\n\n{}", self.meaning, self.advice)
+    }
+}
+
+impl PartialEq for Rule {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Rule {}
+
+impl Hash for Rule {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
     }
 }
 
 impl Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.id())
+        f.pad(self.id)
     }
 }
 
-impl FromStr for Rule {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let ids: Vec<&str> = Self::ALL.iter().map(|rule| rule.id()).collect();
-        let known = Self::ALL.iter().find(|rule| rule.id() == text);
-        known.copied().ok_or_else(|| format!("unknown rule `{text}`: {}", suggest(text, &ids)))
+impl fmt::Debug for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        Display::fmt(self, f)
     }
 }
 
-serde_as_text!(Rule);
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_rule_is_explained() {
-        let unexplained: Vec<_> = Rule::ALL.iter().filter(|rule| !rule.explanation().contains("\n\n")).collect();
-        assert!(unexplained.is_empty(), "{unexplained:?}");
-    }
+/// What `[gate.rules]` makes of a rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Level {
+    Error,
+    Warning,
+    Off,
 }

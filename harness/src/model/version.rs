@@ -150,7 +150,7 @@ impl Display for Helm {
     }
 }
 
-serde_as_text!(Minor);
+serde_as_text!(Minor, r"^1\.[0-9]+$");
 serde_as_text!(Version);
 serde_as_text!(Helm);
 

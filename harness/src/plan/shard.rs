@@ -44,7 +44,7 @@ impl Display for Shard {
     }
 }
 
-serde_as_text!(Shard);
+serde_as_text!(Shard, "^[0-9]+/[0-9]+$");
 
 #[cfg(test)]
 mod tests {

@@ -4,6 +4,8 @@
 //! gave. [`outgoing`] hides what is private whoever meets it, such as the login in a URL. Every report, message and
 //! error passes through that on its way out.
 
+mod dumps;
+mod logs;
 mod mask;
 mod objects;
 mod redactor;
@@ -16,6 +18,8 @@ use percent_encoding::percent_decode_str;
 use regex::Regex;
 use serde_json::Value;
 
+pub use self::dumps::without_dumps;
+pub use self::logs::{also_in_logs, log_line};
 pub use self::mask::Masker;
 pub use self::objects::{credentials_in, is_credential, spellings};
 pub use self::redactor::{Redactor, names_in, places_outside};

@@ -1,63 +1,57 @@
 //! JUnit XML: a suite for each version, and a test case for each job.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
+use std::time::Duration;
 
-use super::Report;
-use super::html::escape;
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use super::{Exit, Report};
 use crate::model::outcome::{JobResult, Outcome};
 
 pub fn render(report: &Report) -> String {
-    let mut suites = String::new();
+    let mut junit = quick_junit::Report::new("kubecompat");
     for minor in report.results.iter().map(|result| result.k8s).collect::<BTreeSet<_>>() {
-        let results: Vec<&JobResult> = report.results.iter().filter(|result| result.k8s == minor).collect();
-        let count = |outcome: Outcome| results.iter().filter(|result| shown_as(result) == outcome).count();
-        let cases: String = results.iter().map(|result| case(report, result)).collect();
-        let (failures, errors, skipped) = (count(Outcome::Failed), count(Outcome::Error), count(Outcome::Skipped));
-        let _ = write!(
-            suites,
-            "  <testsuite name=\"k8s {minor}\" tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" skipped=\"{skipped}\" time=\"{}\">\n{cases}  </testsuite>\n",
-            results.len(),
-            seconds(results.iter().map(|result| result.duration_ms).sum())
-        );
+        let (results, mut suite) =
+            (report.results.iter().filter(|result| result.k8s == minor), TestSuite::new(format!("k8s {minor}")));
+        suite.set_time(Duration::from_millis(results.clone().map(|result| result.duration_ms).sum()));
+        suite.add_test_cases(results.map(|result| case(report, result)));
+        junit.add_test_suite(suite);
     }
     // A missing shard or an unused waiver fails a run with no job to show for it.
-    if report.exit() != super::Exit::Held && !suites.contains("<failure") && !suites.contains("<error") {
-        let error = format!("<error message=\"{}\"/>", escape(&report.verdict()));
-        let _ = writeln!(
-            suites,
-            "  <testsuite name=\"run\" tests=\"1\" failures=\"0\" errors=\"1\"><testcase name=\"verdict\" classname=\"run\">{error}</testcase></testsuite>"
-        );
+    if report.exit() != Exit::Held && junit.failures + junit.errors == 0 {
+        let (mut status, mut suite) = (TestCaseStatus::non_success(NonSuccessKind::Error), TestSuite::new("run"));
+        status.set_message(report.verdict());
+        let mut verdict = TestCase::new("verdict", status);
+        verdict.set_classname("run");
+        suite.add_test_case(verdict);
+        junit.add_test_suite(suite);
     }
-    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"kubecompat\">\n{suites}</testsuites>\n")
+    junit.to_string().expect("XML can be written to memory")
 }
 
-/// What is left out of the exit code must not fail a CI system's own count either.
-fn shown_as(result: &JobResult) -> Outcome {
-    if result.continue_on_error && result.outcome != Outcome::Passed { Outcome::Skipped } else { result.outcome }
-}
-
-fn case(report: &Report, result: &JobResult) -> String {
+fn case(report: &Report, result: &JobResult) -> TestCase {
     let findings = report.findings.iter().filter(|finding| finding.concerns(result));
     let findings = findings.map(|finding| {
         format!("\n\n{} {}: {}\n{}", finding.severity, finding.rule, finding.heading(), finding.in_words())
     });
-    let text = escape((result.in_words() + &findings.collect::<String>()).trim());
-    let message = escape(result.reason.as_deref().unwrap_or_default());
-    let body = match shown_as(result) {
-        Outcome::Passed if text.is_empty() => String::new(),
-        Outcome::Passed => format!("<system-out>{text}</system-out>"),
-        Outcome::Skipped => format!("<skipped message=\"{message}\"/>"),
-        Outcome::Failed => format!("<failure message=\"{message}\">{text}</failure>"),
-        Outcome::Error => format!("<error message=\"{message}\">{text}</error>"),
+    let text = (result.in_words() + &findings.collect::<String>()).trim().to_owned();
+    let mut status = match result.outcome {
+        Outcome::Passed => TestCaseStatus::success(),
+        // What is left out of the exit code must not fail a CI system's own count either.
+        _ if result.continue_on_error => TestCaseStatus::skipped(),
+        Outcome::Skipped => TestCaseStatus::skipped(),
+        Outcome::Failed => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Outcome::Error => TestCaseStatus::non_success(NonSuccessKind::Error),
     };
-    let (name, time) = (escape(&result.subject.to_string()), seconds(result.duration_ms));
-    format!(
-        "    <testcase name=\"{name}\" classname=\"k8s {} on {}\" time=\"{time}\">{body}</testcase>\n",
-        result.k8s, result.backend
-    )
-}
-
-fn seconds(milliseconds: u64) -> String {
-    format!("{}.{:03}", milliseconds / 1000, milliseconds % 1000)
+    status.set_message(result.reason.clone().unwrap_or_default());
+    if matches!(status, TestCaseStatus::NonSuccess { .. }) {
+        status.set_description(&text);
+    }
+    let mut case = TestCase::new(result.subject.to_string(), status);
+    case.set_classname(format!("k8s {} on {}", result.k8s, result.backend))
+        .set_time(Duration::from_millis(result.duration_ms));
+    if result.outcome == Outcome::Passed && !text.is_empty() {
+        case.set_system_out(text);
+    }
+    case
 }

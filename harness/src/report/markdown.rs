@@ -30,10 +30,11 @@ pub fn up_to(report: &Report, length: usize) -> String {
         };
         text += &format!("| {} |{}\n", escape(&name), results.into_iter().map(cell).collect::<String>());
     }
-    for line in report.closing_words().into_iter().chain(report.remarks()).chain([report.verdict()]) {
+    let closing_lines = report.charts().flat_map(|chart| [chart.verdict.clone(), chart.coverage.in_words()]);
+    for line in closing_lines.chain(report.remarks()).chain([report.verdict()]) {
         text += &format!("\n{}\n", escape(&line.replace('`', "")));
     }
-    let problems = report.problems();
+    let problems = report.grouped_problems();
     for (index, problem) in problems.iter().enumerate() {
         let label = if problem.waived.is_some() { "waived".to_owned() } else { problem.severity.to_string() };
         let entry = match problem.severity {
@@ -67,5 +68,5 @@ fn escape(text: &str) -> String {
 
 /// Preformatted text as HTML, which no line of it can end or turn into anything else.
 fn block(text: &str) -> String {
-    format!("<pre>{}</pre>", super::html::escape(text).replace('\n', "&#10;").replace('|', "&#124;"))
+    format!("<pre>{}</pre>", super::html::escaped(text).replace('\n', "&#10;").replace('|', "&#124;"))
 }

@@ -36,6 +36,8 @@ pub fn merge(reports: Vec<(String, Report)>) -> Result<Report> {
             let Some(terms) = report.gate else { continue };
             let joined = merged.gate.get_or_insert_default();
             joined.fail_on = joined.fail_on.min(terms.fail_on);
+            joined.fail_on_skip |= terms.fail_on_skip;
+            joined.rules.extend(terms.rules);
             joined.matrix_file = terms.matrix_file;
             extend_once(&mut joined.waivers, terms.waivers);
             let charts: Vec<_> = terms

@@ -1,9 +1,11 @@
 //! Folds events into a report, and writes a report in each format. Nothing here knows a cluster.
 
-mod conclusion;
+mod finding;
 pub mod github;
+mod groups;
 mod html;
 mod junit;
+pub mod log;
 mod markdown;
 pub mod merge;
 mod problems;
@@ -16,14 +18,17 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::gate::verdict::conclusion::{Conclusion, conclude};
 use crate::model::error::{Blame, Context, Error, Source};
 use crate::model::event::Event;
-use crate::model::finding::{ChartSummary, Finding, GateTerms};
+use crate::model::finding::Finding;
 use crate::model::outcome::{JobResult, Outcome, Provenance};
 use crate::model::suggest;
+use crate::model::verdict::{ChartSummary, GateTerms};
 use crate::model::version::Minor;
 use crate::plan::shard::Shard;
 use crate::redact;
@@ -48,20 +53,30 @@ impl From<&Error> for Exit {
     }
 }
 
-/// The JSON report, from which every other is made.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// What `--report json=PATH` writes. A later version may add keys.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[schemars(title = "JSON report")]
 pub struct Report {
+    /// Rises only with a change that breaks readers.
+    #[schemars(extend("enum" = [FORMAT]))]
     format: u32,
     /// The version of kubecompat.
     tool: String,
+    /// What was to run.
     pub plan: PlanIdentity,
+    /// Each program used.
     pub programs: BTreeSet<Provenance>,
+    /// One for each finished job.
     pub results: Vec<JobResult>,
+    /// What the gate found, worst first, one for each rule and cause.
     pub findings: Vec<Finding>,
+    /// The findings that a waiver covers, each with its `reason`.
     pub waived: Vec<Finding>,
+    /// The gate's terms, and its verdict on each chart.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate: Option<GateTerms>,
+    /// Remarks on the whole run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
     /// Having no job is no failure, as when no chart has changed.
@@ -70,18 +85,21 @@ pub struct Report {
     /// The reports that a merge lacked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing: Vec<String>,
-    /// Snapshot files that no job can give any more, from the snapshots' folder.
+    /// Snapshots that no job can give any more.
     pub orphans: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "Plan")]
 pub struct PlanIdentity {
+    /// A hash of the whole plan, the same on any machine. A merge joins several with `+`.
     pub id: String,
-    /// Those of this report.
+    /// How many jobs this report was to hold.
     pub jobs: usize,
-    /// Those of all the shards.
+    /// How many all the shards hold.
     #[serde(default)]
     pub total: usize,
+    /// The slice that ran, as `I/N`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
 }
@@ -105,8 +123,16 @@ impl Report {
                 let at = self.results.partition_point(|other| row_and_column(other) < row_and_column(&result));
                 self.results.insert(at, *result);
             }
-            Event::Began(_) | Event::Downloaded { .. } | Event::Ended(_) | Event::Note(_) | Event::Paused => {}
+            // The others are only for the progress display.
+            _ => {}
         }
+    }
+
+    /// Draws the gate's verdict. It may be called again after more results have come.
+    pub fn conclude(&mut self) {
+        let Some(terms) = &mut self.gate else { return };
+        let has_every_job = self.plan.shard.is_none() && self.results.len() >= self.plan.jobs;
+        Conclusion { findings: self.findings, waived: self.waived } = conclude(terms, &mut self.results, has_every_job);
     }
 
     pub fn nothing_ran(&self) -> bool {
@@ -144,13 +170,10 @@ impl Report {
         (minors, rows)
     }
 
-    /// For each chart, the range that works.
-    fn closing_words(&self) -> Vec<String> {
+    /// The charts that have a result.
+    fn charts(&self) -> impl Iterator<Item = &ChartSummary> {
         let charts = self.gate.iter().flat_map(|terms| &terms.charts);
-        charts
-            .filter(|chart| self.results.iter().any(|result| result.subject.name == chart.name))
-            .map(|chart| chart.verdict(&self.results))
-            .collect()
+        charts.filter(|chart| self.results.iter().any(|result| result.subject.name == chart.name))
     }
 
     fn missing_in_words(&self) -> impl Iterator<Item = String> {
@@ -204,8 +227,8 @@ impl Report {
     }
 
     /// The report for a terminal, with colour codes that the output stream drops when it is piped.
-    pub fn to_terminal(&self) -> String {
-        terminal::render(self)
+    pub fn to_terminal(&self, lists_every_note: bool) -> String {
+        terminal::render(self, lists_every_note)
     }
 
     /// The report as it may leave the tool.

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::Report;
+use super::groups::{self, Group};
 use crate::model::finding::Finding;
 use crate::model::list;
-use crate::model::matrix::DEFAULT_PROFILE;
 use crate::model::outcome::{JobResult, Outcome};
 use crate::model::rule::Severity;
 
@@ -21,50 +21,6 @@ pub struct Problem {
     pub identity: String,
     /// The reason of its waiver.
     pub waived: Option<String>,
-}
-
-impl Finding {
-    /// Its chart and its object.
-    pub fn subject(&self) -> String {
-        let namespace = self.namespace.as_ref().map(|namespace| format!("in {namespace}"));
-        [&self.chart, &self.object, &namespace].into_iter().flatten().cloned().collect::<Vec<_>>().join(" ")
-    }
-
-    /// What it is about, and where it strikes.
-    pub fn heading(&self) -> String {
-        let subject = self.subject();
-        let helm = if self.helm.is_empty() { String::new() } else { format!(", Helm {}", list(&self.helm)) };
-        if self.k8s.is_empty() { subject } else { format!("{subject} on {}{helm}", list(&self.k8s)) }
-    }
-
-    /// All that is known beside its message, each with a label.
-    pub fn particulars(&self) -> Vec<(&'static str, String)> {
-        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let is_usual = self.profiles.iter().all(|profile| profile == DEFAULT_PROFILE);
-        let all = [
-            ("file", self.file.as_ref().map(|file| format!("{file}{line}"))),
-            ("field", self.field.clone()),
-            ("values", (!self.variants.is_empty()).then(|| list(&self.variants))),
-            ("profiles", (!is_usual).then(|| list(&self.profiles))),
-            ("fix", self.fix.clone()),
-            ("reproduce", self.reproduce.clone()),
-            ("waived", self.reason.clone()),
-        ];
-        all.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
-    }
-
-    pub fn in_words(&self) -> String {
-        self.particulars().iter().fold(self.message.clone(), |text, (label, value)| format!("{text}\n{label}: {value}"))
-    }
-
-    pub fn concerns(&self, result: &JobResult) -> bool {
-        let profile = result.subject.profile.as_deref().unwrap_or(DEFAULT_PROFILE);
-        result.gate.is_some()
-            && self.chart.as_ref() == Some(&result.subject.name)
-            && self.k8s.contains(&result.k8s)
-            && result.subject.helm.is_none_or(|helm| self.helm.contains(&helm))
-            && (self.profiles.is_empty() || self.profiles.contains(profile))
-    }
 }
 
 impl JobResult {
@@ -85,8 +41,20 @@ impl JobResult {
 }
 
 impl Report {
-    /// Worst first.
+    /// Worst first, with one for each finding.
     pub fn problems(&self) -> Vec<Problem> {
+        self.problems_of(self.findings.iter().chain(&self.waived).map(Group::of))
+    }
+
+    /// As `problems`, with one for each cause.
+    pub fn grouped_problems(&self) -> Vec<Problem> {
+        // A note is one line, which has no room for the others of its group.
+        let (notes, faults): (Vec<_>, Vec<_>) =
+            self.findings.iter().chain(&self.waived).partition(|own| own.severity == Severity::Note);
+        self.problems_of(groups::by_cause(faults).into_iter().chain(notes.into_iter().map(Group::of)))
+    }
+
+    fn problems_of<'a>(&self, groups: impl Iterator<Item = Group<'a>>) -> Vec<Problem> {
         let missing = self.missing.iter().map(|what| Problem {
             rule: "report-missing".to_owned(),
             severity: Severity::Error,
@@ -114,12 +82,12 @@ impl Report {
             line: None,
             waived: None,
         });
-        let findings = self.findings.iter().chain(&self.waived).map(|finding| Problem {
+        let findings = groups.map(|group @ Group { first: finding, .. }| Problem {
             rule: finding.rule.to_string(),
             severity: if self.tolerates(finding) { finding.severity.min(Severity::Warning) } else { finding.severity },
             title: format!("{}: {}", finding.rule, finding.heading()),
-            text: finding.in_words(),
-            identity: serde_json::json!(finding.cause()).to_string(),
+            text: group.in_words(),
+            identity: identity_of(finding),
             file: self.path_of(finding.chart.as_ref(), finding.file.as_deref()),
             line: finding.line,
             waived: finding.reason.clone(),
@@ -143,4 +111,10 @@ impl Report {
             .or(chart.is_chart.then_some("Chart.yaml"))?;
         Some(std::path::Path::new(chart.folder.as_deref().unwrap_or_default()).join(file).display().to_string())
     }
+}
+
+/// Code scanning follows an alert by this, so it must stay as it is from one release to the next.
+fn identity_of(finding: &Finding) -> String {
+    let (rule, [chart, object, namespace, field, _group], words) = finding.cause();
+    serde_json::json!([rule, [chart, object, namespace, field], words]).to_string()
 }

@@ -2,62 +2,78 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io::IsTerminal;
-use std::time::Duration;
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::style::{self, BAD, PLAIN, paint};
-use crate::model::event::Event;
+use crate::model::event::{Event, Step};
+use crate::model::finding::Finding;
+use crate::model::list;
 use crate::model::outcome::{JobResult, Outcome};
 use crate::redact::outgoing;
 
+/// Where there are no bars, a task says how far it is this often.
+const HEARTBEAT: Duration = Duration::from_secs(10);
+
+static BARS: LazyLock<MultiProgress> = LazyLock::new(|| {
+    let target =
+        if std::io::stderr().is_terminal() { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
+    MultiProgress::with_draw_target(target)
+});
+
+/// Prints above the bars.
+pub fn print_line(text: impl std::fmt::Display) {
+    BARS.suspend(|| style::print_to_stderr(text));
+}
+
+#[derive(Default)]
 pub struct Progress {
-    bars: MultiProgress,
-    tasks: HashMap<String, ProgressBar>,
+    tasks: HashMap<String, Shown>,
     jobs: Option<ProgressBar>,
-    /// A cluster that fails takes many jobs with it, and is told once.
-    told_errors: HashSet<String>,
+    /// A cluster that fails takes many jobs with it, and many jobs find the same fault. Each is told once.
+    told: HashSet<String>,
+}
+
+struct Shown {
+    bar: ProgressBar,
+    /// With the time at which its stage began.
+    step: Option<(Step, Instant)>,
+    last_line: Instant,
 }
 
 impl Progress {
-    pub fn new() -> Self {
-        let target =
-            if std::io::stderr().is_terminal() { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
-        Self {
-            bars: MultiProgress::with_draw_target(target),
-            tasks: HashMap::new(),
-            jobs: None,
-            told_errors: HashSet::new(),
-        }
-    }
-
     pub fn show(&mut self, event: &Event) {
         match event {
             Event::Began(name) => {
-                if self.bars.is_hidden() {
-                    self.line(paint(PLAIN, name));
+                if BARS.is_hidden() {
+                    print_line(paint(PLAIN, name));
                 }
-                let bar = self.bars.insert(0, ticking("{spinner} {msg} {elapsed:.dim}").with_message(outgoing(name)));
-                self.tasks.insert(name.clone(), bar);
+                let bar = BARS.insert(0, ticking("{spinner} {msg} {elapsed:.dim}").with_message(outgoing(name)));
+                self.tasks.insert(name.clone(), Shown { bar, step: None, last_line: Instant::now() });
             }
             Event::Downloaded { task, bytes, total } => {
-                let Some(bar) = self.tasks.get(task) else { return };
+                let Some(Shown { bar, .. }) = self.tasks.get(task) else { return };
                 if let Some(total) = total.filter(|total| bar.length() != Some(*total)) {
                     bar.set_length(total);
                     bar.set_style(look("{spinner} {msg} [{bar:24}] {bytes}/{total_bytes} {bytes_per_sec:.dim}"));
                 }
                 bar.set_position(*bytes);
             }
-            Event::Ended(name) => self.tasks.remove(name).iter().for_each(|bar| self.bars.remove(bar)),
-            Event::Note(text) => self.line(paint(PLAIN, text)),
+            Event::Ended(name) => self.tasks.remove(name).iter().for_each(|shown| BARS.remove(&shown.bar)),
+            Event::Advanced { task, step } => self.advanced(task, *step),
+            Event::Found(finding) => self.found(finding),
+            Event::Tick if BARS.is_hidden() => self.heartbeat(),
+            Event::Note(text) => print_line(paint(PLAIN, text)),
             Event::Planned { jobs, .. } => {
-                let bar = self.bars.add(ticking("[{bar:24}] {pos}/{len} {elapsed:.dim} {wide_msg}"));
+                let bar = BARS.add(ticking("[{bar:24}] {pos}/{len} {elapsed:.dim} {wide_msg}"));
                 bar.set_length(*jobs as u64);
                 self.jobs = Some(bar);
             }
             Event::Finished(result) => self.finished(result),
             Event::Paused => self.clear(),
-            Event::Using(_) | Event::Terms(_) => {}
+            Event::Using(_) | Event::Terms(_) | Event::Tick => {}
         }
     }
 
@@ -65,17 +81,17 @@ impl Progress {
         let name = format!("{} on {}", result.subject, result.k8s);
         let reason = result.reason.as_deref().unwrap_or_default();
         match result.outcome {
-            Outcome::Failed => self.line(format!("{} {}", paint(BAD, "failed"), paint(PLAIN, &name))),
-            Outcome::Error if self.told_errors.insert(format!("{}{reason}", result.k8s)) => {
+            Outcome::Failed => print_line(format!("{} {}", paint(BAD, "failed"), paint(PLAIN, &name))),
+            Outcome::Error if self.told.insert(format!("{}{reason}", result.k8s)) => {
                 let details = style::indented(result.details.as_deref().unwrap_or_default());
-                self.line(
+                print_line(
                     format!("{} on {}: {}\n{details}", paint(BAD, "error"), result.k8s, paint(PLAIN, reason))
                         .trim_end(),
                 );
             }
             // The gate's verdict is drawn from all its jobs together.
-            Outcome::Passed if self.bars.is_hidden() && result.gate.is_none() => {
-                self.line(paint(PLAIN, format!("passed {name}")))
+            Outcome::Passed if BARS.is_hidden() && result.gate.is_none() => {
+                print_line(paint(PLAIN, format!("passed {name}")))
             }
             _ => {}
         }
@@ -85,15 +101,60 @@ impl Progress {
         }
     }
 
-    fn line(&self, text: impl std::fmt::Display) {
-        self.bars.suspend(|| style::print_to_stderr(text));
+    fn advanced(&mut self, task: &str, step: Step) {
+        let Some(shown) = self.tasks.get_mut(task) else { return };
+        let began =
+            shown.step.filter(|(last, _)| last.stage == step.stage).map_or_else(Instant::now, |(_, began)| began);
+        shown.step = Some((step, began));
+        shown.bar.set_style(look(if step.total > 0 {
+            "{spinner} [{bar:24}] {wide_msg}"
+        } else {
+            "{spinner} {msg} {elapsed:.dim}"
+        }));
+        shown.bar.set_length(step.total as u64);
+        shown.bar.set_position(step.done as u64);
+        shown.bar.set_message(outgoing(&status(task, step, began.elapsed())).replace(char::is_control, ""));
+    }
+
+    fn heartbeat(&mut self) {
+        for (task, shown) in self.tasks.iter_mut().filter(|(_, shown)| shown.last_line.elapsed() >= HEARTBEAT) {
+            shown.last_line = Instant::now();
+            shown.step.iter().for_each(|(step, began)| print_line(paint(PLAIN, status(task, *step, began.elapsed()))));
+        }
+    }
+
+    fn found(&mut self, finding: &Finding) {
+        if self.told.insert(format!("{:?}", finding.cause())) {
+            let (place, words) = (
+                finding.place().map(|place| format!(" at {place}")).unwrap_or_default(),
+                finding.message_in_one_line(),
+            );
+            let text = format!(
+                "{} on {} with {}{place}: {words}",
+                finding.subject(),
+                list(&finding.k8s),
+                list(&finding.variants)
+            );
+            print_line(format!("{} {}", paint(BAD, format!("found error[{}]", finding.rule)), paint(PLAIN, text)));
+        }
     }
 
     /// Takes the bars off the screen.
     pub fn clear(&mut self) {
-        self.tasks.drain().map(|(_, bar)| bar).chain(self.jobs.take()).for_each(|bar| bar.finish_and_clear());
-        let _ = self.bars.clear();
+        self.tasks.drain().map(|(_, shown)| shown.bar).chain(self.jobs.take()).for_each(|bar| bar.finish_and_clear());
+        self.told.clear();
+        let _ = BARS.clear();
     }
+}
+
+/// `elapsed` counts from the start of the stage.
+fn status(task: &str, Step { stage, done, total }: Step, elapsed: Duration) -> String {
+    let left = (done > 0 && done < total).then(|| elapsed.mul_f64((total - done) as f64 / done as f64).as_secs() + 1);
+    // An estimate should not look more exact than it is.
+    let rounded = |seconds: u64| Duration::from_secs(if seconds > 60 { seconds.next_multiple_of(10) } else { seconds });
+    let estimate =
+        left.map(|left| format!(", about {} left", humantime::format_duration(rounded(left)))).unwrap_or_default();
+    if total == 0 { format!("{task}: {stage}") } else { format!("{task}: {stage}, {done} of {total}{estimate}") }
 }
 
 fn look(template: &str) -> ProgressStyle {
@@ -104,4 +165,16 @@ fn ticking(template: &str) -> ProgressBar {
     let bar = ProgressBar::hidden().with_style(look(template));
     bar.enable_steady_tick(Duration::from_millis(120));
     bar
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_estimate_goes_by_the_parts_that_are_done() {
+        let after_40s = |done, total| status("app", Step { stage: "installing", done, total }, Duration::from_secs(40));
+        assert_eq!(after_40s(2, 8), "app: installing, 2 of 8, about 2m 10s left");
+        assert_eq!([after_40s(0, 8), after_40s(0, 0)], ["app: installing, 0 of 8", "app: installing"]);
+    }
 }

@@ -31,7 +31,7 @@ pub fn render(report: &Report) -> String {
 }
 
 fn rule(id: &str) -> Value {
-    let explanation = id.parse().map_or("A job did not pass.", Rule::explanation);
+    let explanation = id.parse().map_or("A job did not pass.".to_owned(), Rule::explanation);
     let meaning = explanation.split("\n\n").next().unwrap_or_default().replace('\n', " ");
     json!({ "id": id, "shortDescription": { "text": id }, "fullDescription": { "text": meaning }, "help": { "text": explanation, "markdown": explanation } })
 }

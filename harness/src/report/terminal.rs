@@ -5,14 +5,22 @@ use std::collections::BTreeSet;
 use anstyle::Style;
 
 use super::Report;
+use super::groups::{self, Group};
 use super::style::{self, BAD, CAUTION, FAINT, GOOD, PLAIN, STRONG, paint};
 use crate::model::finding::Finding;
 use crate::model::outcome::{JobResult, Outcome, SnapshotState};
 use crate::model::rule::Severity;
 use crate::model::{counted, list};
 
-pub fn render(report: &Report) -> String {
-    let sections = [findings(report), problems(report), table(report), skips(report), notes(report), summary(report)];
+pub fn render(report: &Report, lists_every_note: bool) -> String {
+    let sections = [
+        findings(report, lists_every_note),
+        problems(report),
+        table(report),
+        skips(report),
+        notes(report),
+        summary(report),
+    ];
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
@@ -105,34 +113,35 @@ fn table(report: &Report) -> String {
     text
 }
 
-/// The errors come last, where a terminal leaves them in sight. A note takes one line.
-fn findings(report: &Report) -> String {
-    let brief = |label: &str, finding: &Finding, words: &str| {
-        let (subject, words) = (finding.subject(), words.split_whitespace().collect::<Vec<_>>().join(" "));
-        let values = finding
-            .variants
-            .iter()
-            .filter(|_| finding.object.is_none())
-            .map(|name| format!(" ({name})"))
-            .collect::<String>();
-        paint(FAINT, format!("{label}: {subject}{values}: {words}")) + "\n"
+/// The errors come last, where a terminal leaves them in sight. The notes of one cause take one line.
+fn findings(report: &Report, lists_every_note: bool) -> String {
+    let brief = |label: &str, Group { first, others }: &Group, words: &str| {
+        let values = first.variants.iter().filter(|_| first.object.is_none()).map(|name| format!(" ({name})"));
+        let more = if others.is_empty() {
+            String::new()
+        } else {
+            format!(" (and {} more like it; -v lists them)", others.len())
+        };
+        let words = words.split_whitespace().collect::<Vec<_>>().join(" ");
+        paint(FAINT, format!("{label}: {}{}: {words}{more}", first.subject(), values.collect::<String>())) + "\n"
     };
-    let waived = report.waived.iter().map(|finding| {
-        brief(&format!("waived {}", finding.rule), finding, finding.reason.as_deref().unwrap_or_default())
+    let of = |severity: Severity| report.findings.iter().filter(move |finding| finding.severity == severity);
+    let waived = report
+        .waived
+        .iter()
+        .map(|own| brief(&format!("waived {}", own.rule), &Group::of(own), own.reason.as_deref().unwrap_or_default()));
+    let notes = if lists_every_note {
+        of(Severity::Note).map(Group::of).collect()
+    } else {
+        groups::by_cause(of(Severity::Note))
+    };
+    let notes = notes.iter().map(|group| brief(group.first.rule.id, group, &group.first.message));
+    let faults = groups::by_cause(of(Severity::Warning).chain(of(Severity::Error))).into_iter().map(|group| {
+        let Finding { rule, severity, .. } = group.first;
+        let label = paint(if *severity == Severity::Error { BAD } else { CAUTION }, format!("{severity}[{rule}]"));
+        format!("\n{label} {}\n{}", paint(STRONG, group.first.heading()), style::indented(&group.in_words()))
     });
-    let in_order = [Severity::Note, Severity::Warning, Severity::Error]
-        .into_iter()
-        .flat_map(|severity| report.findings.iter().filter(move |finding| finding.severity == severity));
-    let found = in_order.map(|finding| match finding.severity {
-        Severity::Note => brief(finding.rule.id(), finding, &finding.message),
-        severity => format!(
-            "\n{} {}\n{}",
-            paint(if severity == Severity::Error { BAD } else { CAUTION }, format!("{severity}[{}]", finding.rule)),
-            paint(STRONG, finding.heading()),
-            style::indented(&finding.in_words())
-        ),
-    });
-    waived.chain(found).collect::<String>().trim_start_matches('\n').to_owned()
+    waived.chain(notes).chain(faults).collect::<String>().trim_start_matches('\n').to_owned()
 }
 
 fn skips(report: &Report) -> String {
@@ -185,7 +194,9 @@ fn summary(report: &Report) -> String {
         });
         text += &format!("{}\n", paint(FAINT, format!("from {source}: {}", named.collect::<Vec<_>>().join("; "))));
     }
-    text.extend(report.closing_words().iter().map(|words| paint(STRONG, words) + "\n"));
+    text.extend(report.charts().map(|chart| {
+        format!("{}\n{}\n", paint(STRONG, &chart.verdict), paint(FAINT, format!("  {}", chart.coverage.in_words())))
+    }));
     text + &paint(if report.exit() == super::Exit::Held { GOOD } else { BAD }, report.verdict()) + "\n"
 }
 

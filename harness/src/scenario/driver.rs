@@ -142,6 +142,9 @@ impl Driver<'_> {
     }
 
     async fn play(&self, job: &Job, lease: &Lease, result: &mut JobResult) -> Result<()> {
+        let mut in_logs = given_by(job);
+        job.steps().iter().flat_map(|step| step.action.written()).for_each(|object| in_logs.learn(object));
+        let _hidden = redact::also_in_logs(in_logs);
         let session = Session::open(lease, &self.pool.programs, &job.scenario.folder, None).await?;
         let subject = job.subject.to_string();
         let mut masker = Masker::new(self.masks.iter().chain(&job.scenario.masks).cloned(), session.particulars());
@@ -184,6 +187,7 @@ impl Driver<'_> {
         for step in job.steps() {
             // An error has no observation to learn from.
             step.action.written().iter().for_each(|object| masker.learn(object));
+            tracing::info!("{} on {}: {}", job.subject, job.minor(), masker.secrets(&step.title));
             let observation = player.perform(step).await?;
             if let Some((from, to)) = observation.cluster_upgrade.filter(|(from, to)| to.0 > from.0 + 1) {
                 session.notes.locked().insert(format!(

@@ -1,5 +1,6 @@
-//! `explain`: what a rule of the gate means, and how to mend it.
+//! `explain`: what a rule of the gate means, and how to fix it.
 
+use crate::gate::rules;
 use crate::model::error::Result;
 use crate::model::rule::Rule;
 use crate::report::Exit;
@@ -13,10 +14,8 @@ pub struct Arguments {
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
     match arguments.rule {
-        Some(rule) => {
-            style::print(format!("{} ({})\n\n{}\n", paint(STRONG, rule), rule.severity(), rule.explanation()))
-        }
-        None => Rule::ALL.iter().for_each(|rule| style::print(format!("{rule:22} {}\n", rule.severity()))),
+        Some(rule) => style::print(format!("{} ({})\n\n{}\n", paint(STRONG, rule), rule.severity, rule.explanation())),
+        None => rules::ALL.iter().for_each(|rule| style::print(format!("{rule:22} {}\n", rule.severity))),
     }
     Ok(Exit::Held)
 }

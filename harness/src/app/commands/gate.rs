@@ -1,31 +1,32 @@
 //! `gate`: the release gate for charts, manifests and kustomizations.
 
-use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::app::gate::Gate;
-use crate::app::gate::discovery::{self, Found, STANDARD_INPUT};
-use crate::app::gate::target::{Target, Workshop};
 use crate::app::options::{self, Clusters, Execution, Footprint};
 use crate::app::rounds::{self, Changes, Round};
 use crate::engine::Pool;
+use crate::gate::schedule::jobs::Gate;
+use crate::gate::source::changed::{self, Selection};
+use crate::gate::source::discovery::{self, STANDARD_INPUT};
+use crate::gate::source::prepare::prepare;
+use crate::gate::source::target::Target;
+use crate::gate::source::tools::Tools;
+use crate::gate::verdict::terms;
 use crate::helm::{HelmProgram, chart};
+use crate::host::fingerprint;
 use crate::host::scratch::Scratch;
-use crate::host::{fingerprint, git};
 use crate::input;
 use crate::input::inputs;
-use crate::input::paths::{real, relative_name, repository_root};
-use crate::input::project::{MATRIX_FILE, Project};
+use crate::input::project::Project;
 use crate::model::error::{Error, Result};
 use crate::model::event::{Event, Events};
-use crate::model::finding::{ChartSummary, GateTerms, Waiver};
 use crate::model::gate::ChartConfig;
+use crate::model::list;
 use crate::model::object::is_namespace_name;
 use crate::model::rule::Severity;
 use crate::model::serve::Program;
 use crate::model::values::{self, Values};
-use crate::model::{constraint, glob, list};
 use crate::plan::Choice;
 use crate::plan::gate::{self as plan, Candidate};
 use crate::redact;
@@ -35,6 +36,15 @@ use crate::report::Exit;
 enum FailOn {
     Error,
     Warning,
+}
+
+impl From<FailOn> for Severity {
+    fn from(least: FailOn) -> Self {
+        match least {
+            FailOn::Error => Self::Error,
+            FailOn::Warning => Self::Warning,
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -127,8 +137,11 @@ impl Arguments {
         events: &Events,
     ) -> Result<Round> {
         let (mut found, mut round) = (discovery::find(project, &self.paths)?, Round::default());
+        let follows_ct = !self.all && self.paths.is_empty();
+        let selection = Selection { since: self.since.as_deref(), follows_ct, saved: changes.0.as_ref() };
+        let left_out =
+            changed::keep(project, &mut found, selection, |path, config| self.inputs_of(path, config)).await?;
         round.notes.clone_from(&found.notes);
-        let left_out = self.keep_changed(project, &mut found, changes, &mut round.notes).await?;
         let scratch = Scratch::new()?;
         let mut targets: Vec<Target> = Vec::new();
         if !found.paths.is_empty() {
@@ -138,9 +151,9 @@ impl Arguments {
                 .iter()
                 .for_each(|error| events.note(error.to_string()));
             let versions = if choice.versions.is_empty() { plan::own_versions(None) } else { choice.versions.clone() };
-            let workshop = Workshop { helm: &helm, programs: &pool.programs, versions: &versions };
+            let tools = Tools { helm: &helm, programs: &pool.programs, versions: &versions };
             for (path, config) in &found.paths {
-                match workshop.prepare(path, self.over(config.clone(), &helm).await?).await? {
+                match prepare(&tools, path, self.over(config.clone(), &helm).await?).await? {
                     Some(target) if targets.iter().any(|other| other.name == target.name) => {
                         targets.push(Target { name: target.argument.clone(), flags: self.flags(), ..target })
                     }
@@ -151,7 +164,7 @@ impl Arguments {
                 }
             }
         }
-        let candidates: Vec<Candidate> = targets.iter().map(candidate).collect();
+        let candidates: Vec<Candidate> = targets.iter().map(Target::candidate).collect();
         let mut jobs = plan::jobs(&project.matrix, &candidates, choice);
         if jobs.is_empty() && !targets.is_empty() {
             return Err(Error::input(format!("no chart has the profile {}", list(&choice.profiles)))
@@ -169,74 +182,12 @@ impl Arguments {
         self.execution.shard.iter().for_each(|shard| shard.cut(&mut jobs));
 
         events.emit(Event::Planned { id, jobs: count(&jobs) });
-        events.emit(Event::Terms(self.terms(project, choice, &targets, &left_out)));
-        Gate { pool, execution: &self.execution, root: &project.root, targets: &targets, events }.run(&jobs).await;
+        let (policy, mut terms) = (self.execution.policy(), terms::of_run(project, choice, &targets, &left_out));
+        terms.fail_on = self.fail_on.map_or(terms.fail_on, Severity::from);
+        terms.fail_on_skip = policy.fail_on_skip;
+        events.emit(Event::Terms(terms.clone()));
+        Gate { pool, policy, root: &project.root, targets: &targets, terms: &terms, events }.run(&jobs).await;
         Ok(round)
-    }
-
-    /// Gives the paths that it takes out.
-    async fn keep_changed(
-        &self,
-        project: &Project,
-        found: &mut Found,
-        changes: &Changes,
-        notes: &mut Vec<String>,
-    ) -> Result<Vec<PathBuf>> {
-        let mut since = self.since.as_deref().map(input::chart::git_reference).transpose()?;
-        if let Some(branch) =
-            found.ct.target_branch.as_ref().filter(|_| since.is_none() && !self.all && self.paths.is_empty())
-        {
-            for reference in [format!("{}/{branch}", found.ct.remote), branch.clone()] {
-                if since.is_none() && git::commit(&found.paths[0].0, &reference).await.is_ok() {
-                    since = Some(reference);
-                }
-            }
-            notes.extend(
-                since
-                    .is_none()
-                    .then(|| format!("the target branch `{branch}` is not in this clone, so every chart is checked")),
-            );
-        }
-        let (settings, mut left_out) = (inputs::reached_from(found.settings.clone()), Vec::new());
-        let mut by_repository = HashMap::new();
-        for (path, config) in std::mem::take(&mut found.paths) {
-            let changed: Vec<PathBuf> = match &since {
-                _ if !changes.is_first() => changes.paths().cloned().collect(),
-                Some(since) if path.exists() => {
-                    // The project's repository knows of its settings, and of a chart in a submodule too.
-                    let (own, shared) = (repository_root(&real(&path)), repository_root(&real(&project.root)));
-                    let root =
-                        if real(&path).starts_with(&shared) && shared.join(".git").exists() { shared } else { own };
-                    match by_repository.entry(root) {
-                        Entry::Occupied(known) => Vec::clone(known.get()),
-                        Entry::Vacant(new) => {
-                            let changed = git::changed_since(new.key(), since).await?;
-                            new.insert(changed).clone()
-                        }
-                    }
-                }
-                _ => {
-                    found.paths.push((path, config));
-                    continue;
-                }
-            };
-            let own = [self.inputs_of(&path, &config), settings.clone()].concat();
-            // A submodule changes as a whole, and a served program may be built from any file.
-            let is_input = |changed: &PathBuf| {
-                !config.serve.is_empty()
-                    || own.iter().any(|input| changed.starts_with(input) || input.starts_with(changed))
-            };
-            if changed.iter().any(is_input) { found.paths.push((path, config)) } else { left_out.push(path) }
-        }
-        if let Some(since) = since.filter(|_| !left_out.is_empty()) {
-            let names = list(left_out.iter().map(|path| input::source::shown(path)));
-            notes.push(if found.paths.is_empty() {
-                format!("no chart changed since {since}")
-            } else {
-                format!("unchanged since {since}: {names}")
-            });
-        }
-        Ok(left_out)
     }
 
     /// The flags, laid over a chart's settings.
@@ -291,55 +242,5 @@ impl Arguments {
         let assignments = self.set.iter().flat_map(|text| values::assignments(text));
         let all = all.chain(assignments.map(|assignment| ("--set", Some(redact::assignment(&assignment)))));
         all.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
-    }
-
-    fn terms(&self, project: &Project, choice: &Choice, targets: &[Target], left_out: &[PathBuf]) -> GateTerms {
-        let gate = &project.matrix.gate;
-        let everything = discovery::find(project, &[]).map(|found| found.paths).unwrap_or_default();
-        let others =
-            everything.iter().map(|(path, _)| path).chain(left_out).filter_map(|path| input::chart::name_of(path));
-        let others: Vec<String> = others.filter(|name| targets.iter().all(|target| target.name != *name)).collect();
-        // A waiver may well be in use for a chart or a version that this run leaves out.
-        let not_run =
-            || project.matrix.k8s.iter().filter(|k8s| choice.versions.iter().all(|run| run.minor != k8s.minor));
-        let fits_the_rest = |waiver: &Waiver| {
-            !self.variant.is_empty()
-                || others.iter().any(|name| waiver.chart.as_ref().is_none_or(|pattern| glob(pattern, name)))
-                || not_run().any(|k8s| waiver.k8s.as_ref().is_none_or(|range| range.contains(k8s.minor)))
-        };
-        let summary = |target: &Target| ChartSummary {
-            name: target.name.clone(),
-            folder: target.folder.clone(),
-            is_chart: target.chart().is_some(),
-            kube_version: target.chart().and_then(|chart| chart.files.kube_version.clone()),
-            may_be_checked_elsewhere: not_run()
-                .any(|k8s| candidate(target).kube_version.is_none_or(|claim| constraint::admits(claim, k8s.minor))),
-            ..ChartSummary::default()
-        };
-        GateTerms {
-            fail_on: self.fail_on.map_or(gate.fail_on, |least| {
-                if let FailOn::Warning = least { Severity::Warning } else { Severity::Error }
-            }),
-            matrix_file: relative_name(&repository_root(&project.root), &project.root.join(MATRIX_FILE)),
-            waivers: gate
-                .waivers
-                .iter()
-                .map(|waiver| Waiver { may_be_used_elsewhere: fits_the_rest(waiver), ..waiver.clone() })
-                .collect(),
-            charts: targets.iter().map(summary).collect(),
-        }
-    }
-}
-
-fn candidate(target: &Target) -> Candidate<'_> {
-    let kube_version = target
-        .chart()
-        .filter(|chart| !chart.has_malformed_kube_version)
-        .and_then(|chart| chart.files.kube_version.as_deref());
-    Candidate {
-        name: &target.name,
-        is_chart: target.chart().is_some(),
-        kube_version,
-        profiles: &target.config.profiles,
     }
 }

@@ -6,8 +6,8 @@ use clap::Parser;
 
 use super::{run, schema};
 use crate::app::cli::Cli;
-use crate::app::gate::discovery;
 use crate::app::options::Sources;
+use crate::gate::source::discovery;
 use crate::host::files;
 use crate::input;
 use crate::input::paths::relative_name;
@@ -82,8 +82,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         ("matrix.toml", matrix.as_str()),
         (&scenario_file, &scenario),
         (WORKFLOW, &workflow),
-        (".kubecompat/scenario.schema.json", schema::SCENARIO),
-        (".kubecompat/matrix.schema.json", schema::MATRIX),
+        (".kubecompat/scenario.schema.json", &schema::File::Scenario.text()),
+        (".kubecompat/matrix.schema.json", &schema::File::Matrix.text()),
     ];
     for (name, content) in wanted {
         let is_new = !root.join(name).exists();

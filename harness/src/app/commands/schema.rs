@@ -1,10 +1,14 @@
 //! `schema`: JSON Schemas of the tool's files, for editors.
 
+use schemars::generate::SchemaSettings;
+use serde_json::Value;
+
+use crate::gate::rules;
 use crate::model::error::Result;
-use crate::report::{Exit, style};
+use crate::report::{Exit, Report, style};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum File {
+pub enum File {
     Scenario,
     Matrix,
     Report,
@@ -17,14 +21,26 @@ pub struct Arguments {
     file: File,
 }
 
-pub const SCENARIO: &str = include_str!("../../../schemas/scenario.json");
-pub const MATRIX: &str = include_str!("../../../schemas/matrix.json");
+impl File {
+    pub fn schema(self) -> Value {
+        let written = |text| serde_json::from_str::<Value>(text).expect("a built-in schema is JSON");
+        match self {
+            Self::Scenario => written(include_str!("../../../schemas/scenario.json")),
+            Self::Matrix => {
+                let mut schema = written(include_str!("../../../schemas/matrix.json"));
+                schema["definitions"]["rule"]["enum"] = rules::ALL.iter().map(|rule| rule.id).collect();
+                schema
+            }
+            Self::Report => SchemaSettings::draft07().into_generator().into_root_schema_for::<Report>().into(),
+        }
+    }
+
+    pub fn text(self) -> String {
+        format!("{:#}\n", self.schema())
+    }
+}
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
-    style::print(match arguments.file {
-        File::Scenario => SCENARIO,
-        File::Matrix => MATRIX,
-        File::Report => include_str!("../../../schemas/report.json"),
-    });
+    style::print(arguments.file.text());
     Ok(Exit::Held)
 }

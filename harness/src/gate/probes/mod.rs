@@ -1,9 +1,10 @@
-//! The questions that the gate asks of a cluster. Each gives evidence, and leaves the verdict to the rules.
+//! The questions that the gate asks of a cluster: a session goes in, and facts come out.
 
+pub mod admission;
 pub mod checkpoint;
-pub mod objects;
+pub mod operator;
 pub mod pods;
 pub mod scaling;
+pub mod settings;
+pub mod tenancy;
 pub mod webhooks;
-
-pub use checkpoint::Checkpoint;

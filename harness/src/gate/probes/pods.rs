@@ -9,14 +9,17 @@ use crate::api::{Request, Response, segment};
 use crate::cluster::SIMULATED_NODE;
 use crate::engine::Session;
 use crate::engine::objects;
+use crate::gate::facts::{Podless, Unready};
 use crate::host::wait::Wait;
+use crate::model::connection;
 use crate::model::error::Result;
-use crate::model::evidence::Podless;
 use crate::model::object::Json;
+use crate::model::object_id::ObjectId;
 use crate::model::rendered::pod_template;
 use crate::model::rollout::{self, Progress};
 use crate::model::version::Minor;
 
+const IMAGE_MISSING: [&str; 2] = ["ImagePullBackOff", "ErrImageNeverPull"];
 /// Old Job controllers wait ten seconds after a failure that passes.
 const BACKOFF: Duration = Duration::from_secs(15);
 /// How long a refusal must last that may pass: a webhook's pods or an account's token may be just about to come.
@@ -74,11 +77,12 @@ async fn explained(session: &Session<'_>, workload: Value, message: String, trie
         Some(pod) => missing_for(session, pod, workload.namespace()).await?,
         None => Vec::new(),
     };
-    Ok(Podless { workload, message, causes: tried.refusal().causes, missing })
+    let is_held_up_by_a_webhook = connection::failed_webhook(&message).is_some();
+    Ok(Podless { workload, message, causes: tried.refusal().causes, missing, is_held_up_by_a_webhook })
 }
 
-/// What the server needs before it admits a pod, and does not have. Each is given as `Kind/name`.
-pub async fn missing_for(session: &Session<'_>, pod: &Value, namespace: &str) -> Result<Vec<String>> {
+/// What the server needs before it admits a pod, and does not have.
+pub async fn missing_for(session: &Session<'_>, pod: &Value, namespace: &str) -> Result<Vec<ObjectId>> {
     let namespace = segment(if namespace.is_empty() { &session.namespace } else { namespace });
     let classes = if session.cluster().minor() < Minor(20) { "v1beta1" } else { "v1" };
     let account = if pod.text("/spec/serviceAccountName").is_empty() { "serviceAccount" } else { "serviceAccountName" };
@@ -92,7 +96,7 @@ pub async fn missing_for(session: &Session<'_>, pod: &Value, namespace: &str) ->
         if !name.is_empty()
             && session.api().send(Request::get(format!("{collection}/{}", segment(name)))).await?.code == 404
         {
-            missing.push(format!("{kind}/{name}"));
+            missing.push(ObjectId::named(kind, name));
         }
     }
     Ok(missing)
@@ -185,7 +189,7 @@ pub async fn unready<'o>(
     session: &Session<'_>,
     objects: impl IntoIterator<Item = &'o Value>,
     limit: Duration,
-) -> Result<Vec<Podless>> {
+) -> Result<Vec<Unready>> {
     let (wait, mut unready) = (Wait::up_to(limit), Vec::new());
     for workload in objects.into_iter().filter(|object| rollout::rolls_out(object)) {
         while let Some(stored) =
@@ -210,16 +214,23 @@ pub async fn unready<'o>(
             if pods.iter().any(|pod| pod.has_condition("Ready")) || fits_no_node {
                 break;
             }
-            let containers = pods.iter().flat_map(|pod| {
+            let mut containers = pods.iter().flat_map(|pod| {
                 [pod.items("/status/initContainerStatuses"), pod.items("/status/containerStatuses")].concat()
             });
-            let mut hopeless = containers.filter(is_hopeless).map(|container| {
-                let waiting = &container["state"]["waiting"];
-                format!("{}: {}: {}", container.text("/name"), waiting.text("/reason"), waiting.text("/message"))
-            });
-            let late = || format!("no pod became ready in {}", humantime::format_duration(limit));
-            if let Some(message) = hopeless.next().or_else(|| wait.is_over().then(late)) {
-                unready.push(Podless { workload: stored.clone(), message, causes: Vec::new(), missing: Vec::new() });
+            let hopeless = containers.find(is_hopeless);
+            if hopeless.is_some() || wait.is_over() {
+                let waiting = hopeless.as_ref().map_or(&Value::Null, |container| &container["state"]["waiting"]);
+                let message = match &hopeless {
+                    Some(container) => format!(
+                        "{}: {}: {}",
+                        container.text("/name"),
+                        waiting.text("/reason"),
+                        waiting.text("/message")
+                    ),
+                    None => format!("no pod became ready in {}", humantime::format_duration(limit)),
+                };
+                let lacks_an_image = IMAGE_MISSING.contains(&waiting.text("/reason"));
+                unready.push(Unready { workload: stored.clone(), message, lacks_an_image });
                 break;
             }
             wait.again().await;
@@ -232,7 +243,7 @@ pub async fn unready<'o>(
 fn is_hopeless(container: &Value) -> bool {
     match container.text("/state/waiting/reason") {
         "CrashLoopBackOff" => container["restartCount"].as_u64() >= Some(3),
-        reason => ["ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName"].contains(&reason),
+        reason => reason == "InvalidImageName" || IMAGE_MISSING.contains(&reason),
     }
 }
 

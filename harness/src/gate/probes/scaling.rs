@@ -5,15 +5,17 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
-use super::checkpoint::Checkpoint;
 use crate::api::{PatchType, Request};
 use crate::engine::Session;
+use crate::engine::metrics::Metrics;
 use crate::engine::objects;
 use crate::engine::target::Target;
+use crate::gate::evidence::{Check, Checked};
+use crate::gate::facts::{HeldCount, ScalingProblem, ScalingTrouble};
 use crate::host::wait::Wait;
 use crate::model::error::Result;
-use crate::model::evidence::{HeldCount, ScalingTrouble};
 use crate::model::object::{Json, group_of};
+use crate::model::object_id::ObjectId;
 use crate::model::version::Minor;
 use crate::services::metrics::APIS;
 
@@ -23,17 +25,15 @@ const LIMIT: Duration = Duration::from_mins(2);
 /// Several of the controller's rounds.
 const STEADY: Duration = Duration::from_millis(700);
 
-/// None where the cluster cannot be given metrics. Ours are there only for this, and only those APIs that the chart
-/// does not bring itself.
-pub async fn scaling_troubles(
-    session: &Session<'_>,
-    checkpoint: &Checkpoint,
-    hpas: &[&Value],
-) -> Result<Option<Vec<ScalingTrouble>>> {
+/// The metrics APIs are there only for this, and only those that the chart does not bring itself.
+pub async fn troubles(session: &Session<'_>, metrics: Option<&Metrics>, hpas: &[&Value]) -> Check<Vec<ScalingTrouble>> {
     if hpas.is_empty() {
-        return Ok(Some(Vec::new()));
+        return Ok(Checked::not_applicable());
     }
-    let Some(metrics) = &checkpoint.metrics else { return Ok(None) };
+    let Some(metrics) = metrics else {
+        let why = "the gate supplies metrics only to its own clusters, and on kind only from 1.18 and on a Linux host";
+        return Ok(Checked::skipped_for(hpas.iter().map(|hpa| ObjectId::of(hpa)), why));
+    };
     if hpas.iter().any(|hpa| group_of(hpa.text("/spec/scaleTargetRef/apiVersion")).contains('.')) {
         session.teach_controllers().await?;
     }
@@ -54,7 +54,19 @@ pub async fn scaling_troubles(
     metrics.register(session.api(), &apis).await?;
     let troubles = try_join_all(hpas.iter().map(|hpa| verdict_on(session, hpa))).await?;
     metrics.unregister(session.api(), &apis).await?;
-    Ok(Some(troubles.into_iter().flatten().collect()))
+    let own_or_shared = |(hpa, own): (&&Value, &Option<ScalingTrouble>)| {
+        own.clone().or_else(|| troubles.iter().flatten().find_map(|other| shared_with(other, hpa)))
+    };
+    Ok(Checked::ran(hpas.iter().zip(&troubles).filter_map(own_or_shared).collect()))
+}
+
+/// The controller finds the first of two rivals sound until its next round, which may come after the probe has looked.
+fn shared_with(trouble: &ScalingTrouble, hpa: &Value) -> Option<ScalingTrouble> {
+    let mut rivals = trouble.message.split(['[', ' ', ']']).filter_map(|word| word.split_once('/'));
+    let is_a_rival = trouble.problem == ScalingProblem::AmbiguousSelector
+        && hpa.namespace() == trouble.hpa.namespace()
+        && rivals.any(|(_, name)| name == hpa.name());
+    is_a_rival.then(|| ScalingTrouble { hpa: hpa.clone(), ..trouble.clone() })
 }
 
 async fn verdict_on(session: &Session<'_>, hpa: &Value) -> Result<Option<ScalingTrouble>> {
@@ -80,21 +92,16 @@ async fn verdict_on(session: &Session<'_>, hpa: &Value) -> Result<Option<Scaling
         if (is_active && !has_gap) || said["reason"] == "ScalingDisabled" {
             break;
         }
-        let is_telling = said["reason"] == "FailedGetScale"
-            || said.text("/reason").ends_with("Selector")
-            || is_about_the_chart(said.text("/message"));
+        let problem = problem_of(said.text("/reason"), said.text("/message"));
+        let is_telling = problem != ScalingProblem::NoMetricHere;
         steady.take_if(|_| !is_telling);
         // Silence is no answer, so patience is counted from the controller's first words.
         let has_spoken = is_active || !said.is_null();
         if (is_telling && steady.get_or_insert_with(|| Wait::up_to(STEADY)).is_over())
             || (has_spoken && patience.get_or_insert_with(|| Wait::up_to(PATIENCE)).is_over())
         {
-            let reason = if is_telling { said.text("/reason") } else { "" };
-            return Ok(Some(ScalingTrouble {
-                hpa: hpa.clone(),
-                reason: reason.to_owned(),
-                message: said.text("/message").to_owned(),
-            }));
+            let (reason, message) = (said.text("/reason").to_owned(), in_fixed_order(said.text("/message")));
+            return Ok(Some(ScalingTrouble { hpa: hpa.clone(), problem, reason, message }));
         }
         wait.again_for(format!("the HPA controller to act on {}", hpa.label())).await?;
     }
@@ -113,6 +120,24 @@ pub async fn hold_count(session: &Session<'_>, hpa: &Value, target: &Value) -> R
         Request::patch(located.path(Some("scale")), PatchType::Merge, &json!({ "spec": { "replicas": count } }));
     let response = session.api().send(scale.query("fieldManager", "kube-controller-manager")).await?;
     Ok(response.is_success().then(|| HeldCount { target: target.clone(), count }))
+}
+
+fn problem_of(reason: &str, message: &str) -> ScalingProblem {
+    match reason {
+        "FailedGetScale" => ScalingProblem::NoTarget,
+        "AmbiguousSelector" => ScalingProblem::AmbiguousSelector,
+        _ if message.contains("missing request") => ScalingProblem::MissingRequest,
+        _ if reason.ends_with("Selector") || is_about_the_chart(message) => ScalingProblem::UnfitMetric,
+        _ => ScalingProblem::NoMetricHere,
+    }
+}
+
+/// The controller lists rival HPAs in the random order of a map.
+fn in_fixed_order(message: &str) -> String {
+    let Some((start, rivals)) = message.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')) else {
+        return message.to_owned();
+    };
+    format!("{start}[{}]", Vec::from_iter(std::collections::BTreeSet::from_iter(rivals.split(' '))).join(" "))
 }
 
 /// Any other trouble with a metric comes from this cluster: pods that are not ready yet, or an API that is not up.

@@ -7,12 +7,14 @@ use serde_json::{Value, json};
 use crate::api::{Request, segment};
 use crate::engine::objects;
 use crate::engine::{Session, StandIns, barrier};
+use crate::gate::facts::{Blocked, Unreachable};
 use crate::gate::probes::pods;
 use crate::host::wait::Wait;
 use crate::model::caller::{Caller, is_ever_called, leads_to, may_be_asked_about};
+use crate::model::connection::{self, CallFailure};
 use crate::model::error::Result;
-use crate::model::evidence::{Blocked, UNREADABLE_AUTHORITY, Unreachable};
 use crate::model::object::Json;
+use crate::model::object_id::ObjectId;
 use crate::model::observation::{Answer, Refusal};
 use crate::model::rendered::pod_template;
 use crate::model::step::ApplyMode;
@@ -27,17 +29,23 @@ pub async fn unreachable(session: &Session<'_>, objects: &[&Value], patience: Du
     for object in objects.iter().filter(|object| !Caller::all_in(object).is_empty() && is_ever_called(object)) {
         let Some(stored) = objects::stored(session, object).await? else { continue };
         for caller in Caller::all_in(&stored) {
-            let Some((_, service)) = caller.service() else { continue };
+            let Some((namespace, service)) = caller.service() else { continue };
+            let service = ObjectId::named("Service", service).in_namespace(namespace);
+            let port = caller.config["service"]["port"].as_u64().unwrap_or(443);
+            let pods = || objects.iter().filter_map(|object| pod_template(object));
+            let own = objects.iter().find(|object| service.names(object));
             let about = Unreachable {
                 caller: (*object).clone(),
                 pointer: caller.pointer.clone(),
-                service: service.to_owned(),
+                leads_to_a_workload: own.is_some_and(|own| pods().any(|pod| leads_to(own, Some(port), pod))),
+                service,
                 message: String::new(),
+                failure: CallFailure::Other,
             };
             let mut config = caller.config.clone();
             config.remove("/service", "path");
             if stored["kind"] == "APIService" {
-                found.extend(unavailable(session, &stored).await?.map(|message| Unreachable { message, ..about }));
+                found.extend(unavailable(session, &stored).await?.map(|message| with_message(about, &message)));
             } else if calls.iter().all(|(_, _, other)| *other != config) {
                 calls.push((barrier::marker_name(), about, config));
             }
@@ -64,19 +72,25 @@ pub async fn unreachable(session: &Session<'_>, objects: &[&Value], patience: Du
         loop {
             let response = session.api().send(barrier::probe(&label)).await?;
             // A real webhook may well dislike the probe. Only a failure to connect counts.
-            let cause = response
-                .message()
-                .split_once(&format!("{label}.kubecompat.invalid\": "))
-                .filter(|(_, cause)| cause.contains("Post ") || cause.contains(UNREADABLE_AUTHORITY));
+            let cause = connection::failed_webhook(response.message())
+                .filter(|(name, why)| name.starts_with(&label) && connection::never_connected(why));
             let Some((_, cause)) = cause else { break };
             if !wait.again().await {
-                found.push(Unreachable { message: cause.to_owned(), ..about });
+                found.push(with_message(about, cause));
                 break;
             }
         }
     }
     session.api().send(Request::delete(path)).await?;
     Ok(found)
+}
+
+fn with_message(about: Unreachable, message: &str) -> Unreachable {
+    Unreachable { message: message.to_owned(), failure: CallFailure::of(message), ..about }
+}
+
+fn failed_to_call(webhook: &Value, message: &str) -> bool {
+    connection::failed_webhook(message).is_some_and(|(name, _)| webhook["name"] == name)
 }
 
 /// Why the server cannot get an APIService's discovery.
@@ -92,8 +106,8 @@ async fn unavailable(session: &Session<'_>, service: &Value) -> Result<Option<St
         }
         let condition = &stored["status"]["conditions"][0];
         let message = if condition["status"] == "True" { response.message() } else { condition.text("/message") };
-        let is_telling =
-            message.contains("x509") || ["ServiceNotFound", "ServicePortError"].contains(&condition.text("/reason"));
+        let is_telling = CallFailure::of(message).is_about_the_certificate()
+            || ["ServiceNotFound", "ServicePortError"].contains(&condition.text("/reason"));
         let is_final = is_telling && steady.get_or_insert_with(|| Wait::up_to(Duration::from_secs(3))).is_over();
         if is_final || !wait.again().await {
             return Ok(Some(message.to_owned()));
@@ -127,8 +141,8 @@ pub async fn deadlocks(session: &Session<'_>, stand_ins: &StandIns, objects: &[&
             let tried = pods::try_pod(session, &stored).await;
             stand_ins.set(Presence::WithPods);
             let message = tried?.message().to_owned();
-            if message.contains(&format!("failed calling webhook {}", webhook["name"])) {
-                found.push(Blocked { caller: (*object).clone(), object: stored, message });
+            if failed_to_call(webhook, &message) {
+                found.push(Blocked { caller: (*object).clone(), object: Some(ObjectId::of(&stored)), message });
             }
         }
     }
@@ -155,9 +169,9 @@ pub async fn blocked_at_install(
                 let tried = objects::write(session, object, ApplyMode::Create, false).await;
                 stand_ins.set(Presence::WithPods);
                 if let Answer::Refused(Refusal { message, .. }) = tried?.answer
-                    && message.contains(&format!("failed calling webhook {}", webhook["name"]))
+                    && failed_to_call(webhook, &message)
                 {
-                    found.push(Blocked { caller: configuration.clone(), object: object.clone(), message });
+                    found.push(Blocked { caller: configuration.clone(), object: Some(ObjectId::of(object)), message });
                     break 'webhooks;
                 }
             }

@@ -1,123 +1,93 @@
-//! The gate's rules: each file turns one kind of evidence into faults.
+//! The rules: facts go in, and faults come out. Nothing here does I/O.
+//!
+//! Each rule is a file with a `RULE`, a `check` and its tests, and a line in the list below.
 
-pub mod admission;
-pub mod dumps;
-mod excuses;
-mod fields;
-mod fixes;
-pub mod pods;
-pub mod releases;
-pub mod rendering;
-pub mod scaling;
-pub mod upgrades;
-pub mod webhooks;
+mod shared;
 
-pub use excuses::Sources;
+use std::str::FromStr;
 
-use serde_json::Value;
+pub use self::shared::context::{Context, Templates};
+use super::facts::Fact;
+use super::fault::Fault;
+use crate::model::rule::Rule;
+use crate::model::{serde_as_text, suggest};
 
-use crate::model::finding::{FieldCause, Finding};
-use crate::model::object::Json;
-use crate::model::rule::{Rule, Severity};
-
-/// Who chose a variant's values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Origin {
-    /// The chart's defaults, or the user.
-    Given,
-    Ci,
-    Switch,
-    /// Several switches that only the gate put together.
-    Mixture,
+macro_rules! rules {
+    ($($file:ident,)*) => {
+        $(pub mod $file;)*
+        pub const ALL: &[Rule] = &[$($file::RULE),*];
+        const CHECKS: &[fn(&Fact, &Context) -> Vec<Fault>] = &[$($file::check),*];
+    };
 }
 
-/// Under which values a fault is no more than a warning.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Excuse {
-    None,
-    /// Further values would mend it, and a `ci/` file or a switch need not be complete.
-    FurtherValues,
-    /// Whoever turns the switch on is expected to know better.
-    Switch,
+// Findings of one severity, and the sections of the manual, come in this order.
+rules! {
+    render_failed,
+    api_not_served,
+    rejected,
+    field_dropped,
+    no_pods,
+    pods_not_ready,
+    test_failed,
+    hpa_cannot_scale,
+    hpa_replicas_conflict,
+    webhook_unreachable,
+    webhook_blocks_itself,
+    upgrade_failed,
+    rollback_failed,
+    uninstall_failed,
+    next_upgrade_fails,
+    upgrade_loses_data,
+    upgrade_differs,
+    stranded_release,
+    provider_version,
+    crd_not_upgraded,
+    webhook_blocks_install,
+    old_values_fail,
+    offline_render,
+    api_deprecated,
+    server_warning,
+    call_forbidden,
+    call_not_served,
+    gitops_drift,
+    unstable_render,
+    duplicate_key,
+    unused_waiver,
+    not_checked,
 }
 
-/// A finding that is not masked yet, and not yet weighed against the values that it came with.
-#[derive(Clone)]
-pub struct Fault {
-    pub finding: Finding,
-    pub excuse: Excuse,
-    pub unknown_group: Option<String>,
-    pub causes: Vec<FieldCause>,
+/// What every rule makes of a fact.
+pub fn check(fact: &Fact, context: &Context) -> Vec<Fault> {
+    let faults = CHECKS.iter().flat_map(|check| check(fact, context));
+    faults.map(|fault| Fault { stage: fact.stage(), ..fault }).collect()
 }
 
-impl Fault {
-    pub fn new(rule: Rule, message: impl Into<String>) -> Self {
-        Self { finding: Finding::new(rule, message), excuse: Excuse::None, unknown_group: None, causes: Vec::new() }
-    }
+/// A rule's place in the list.
+pub fn position(rule: Rule) -> Option<usize> {
+    ALL.iter().position(|other| *other == rule)
+}
 
-    pub fn not_checked(message: impl Into<String>) -> Self {
-        Self::new(Rule::NotChecked, message)
-    }
+impl FromStr for Rule {
+    type Err = String;
 
-    pub fn about(mut self, object: String) -> Self {
-        self.finding.object = Some(object);
-        self
+    fn from_str(text: &str) -> Result<Self, String> {
+        let ids: Vec<&str> = ALL.iter().map(|rule| rule.id).collect();
+        let known = ALL.iter().find(|rule| rule.id == text);
+        known.copied().ok_or_else(|| format!("unknown rule `{text}`: {}", suggest(text, &ids)))
     }
+}
 
-    /// As `about`, with the object's namespace, which is empty for the release's.
-    pub fn on(mut self, object: &Value) -> Self {
-        self.finding.namespace = Some(object.namespace().to_owned());
-        self.about(object.label())
-    }
+serde_as_text!(Rule);
 
-    /// Where the fault names no namespace, any namesake is meant.
-    pub fn is_on(&self, object: &Value) -> bool {
-        self.finding.object == Some(object.label())
-            && self.finding.namespace.as_ref().is_none_or(|own| own == object.namespace())
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    pub fn field(mut self, field: impl ToString) -> Self {
-        self.finding.field = Some(field.to_string()).filter(|field| !field.is_empty());
-        self
-    }
-
-    pub fn fix(mut self, fix: impl Into<String>) -> Self {
-        self.finding.fix = Some(fix.into());
-        self
-    }
-
-    pub fn at_most(mut self, severity: Severity) -> Self {
-        self.finding.severity = self.finding.severity.min(severity);
-        self
-    }
-
-    /// The same trouble, told under another rule.
-    pub fn under(mut self, rule: Rule, circumstance: &str) -> Self {
-        (self.finding.rule, self.finding.severity) = (rule, rule.severity());
-        self.finding.message = format!("{circumstance}: {}", self.finding.message);
-        self
-    }
-
-    /// The same trouble, which a fresh install does not have.
-    pub fn after(mut self, command: &str) -> Self {
-        self.finding.message = format!("after {command}, {}", self.finding.message);
-        self
-    }
-
-    fn excused(self, excuse: Excuse, applies: bool) -> Self {
-        if applies { Self { excuse, ..self } } else { self }
-    }
-
-    pub fn rule(&self) -> Rule {
-        self.finding.rule
-    }
-
-    pub fn severity(&self, origin: Origin) -> Severity {
-        let is_excused = match (origin, self.excuse) {
-            (Origin::Mixture, Excuse::None) => ![Rule::ApiNotServed, Rule::FieldDropped].contains(&self.rule()),
-            (Origin::Given, _) | (_, Excuse::None) | (Origin::Ci, Excuse::Switch) => false,
-            _ => true,
-        };
-        self.finding.severity.min(if is_excused { Severity::Warning } else { Severity::Error })
+    #[test]
+    fn every_rule_has_an_id_of_its_own_and_is_explained() {
+        for (at, rule) in ALL.iter().enumerate() {
+            assert_eq!(position(*rule), Some(at), "{rule} is listed twice");
+            assert!(rule.meaning.ends_with(['.', '`']) && rule.advice.ends_with(['.', '`']), "{rule}");
+        }
     }
 }

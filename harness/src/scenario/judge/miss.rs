@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::calls;
+use super::diff::diff;
 use super::transcript::yaml;
 use crate::model::object::Json;
 use crate::model::observation::{Comparison, Miss, Observation, ProgramRun, Search};
@@ -55,7 +56,7 @@ fn difference(step: &Step, comparison: &Comparison, masker: &Masker) -> Option<F
     Some(Failure {
         reason,
         details: details.join("\n"),
-        diff: (then != now).then(|| super::diff(("then", &then), ("now", &now))),
+        diff: (then != now).then(|| diff(("then", &then), ("now", &now))),
     })
 }
 
@@ -150,7 +151,7 @@ fn against(search: &Search, closest: &Value, masker: &Masker, details: &mut Vec<
         details.push(format!("{name}, differs in a masked value: {}", list(paths)));
         return None;
     }
-    Some(super::diff(("asserted", &wanted_text), (&name, &actual_text)))
+    Some(diff(("asserted", &wanted_text), (&name, &actual_text)))
 }
 
 fn event_line(event: &Value) -> String {

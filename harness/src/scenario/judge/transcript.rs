@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::calls::{self, effects};
-use crate::helm::failure as helm;
+use crate::helm::failure::{self, HelmFailure};
 use crate::model::compare::{self, Change, ChangeKind};
 use crate::model::essence;
 use crate::model::expectation::Topic;
@@ -190,19 +190,21 @@ impl Writer<'_> {
 
     fn helm(&mut self, run: &HelmRun) {
         let start = self.lines.len();
-        let failure = run.error.as_deref().map(helm::failure);
+        let failure = run.error.as_deref().map(HelmFailure::read);
         self.line(
             0,
-            &failure.as_ref().map_or("helm: accepted".to_owned(), |(cause, _)| format!("helm: rejected, {cause}")),
+            &failure
+                .as_ref()
+                .map_or("helm: accepted".to_owned(), |failure| format!("helm: rejected, {}", failure.cause)),
         );
-        for message in failure.iter().flat_map(|(_, messages)| messages) {
+        for message in failure.iter().flat_map(|failure| &failure.messages) {
             self.line(1, &format!("message: {}", self.masker.message(message)));
         }
         if run.is_client_side {
             self.line(1, "run with --server-side=false, which servers before 1.21 need");
         }
         run.revision.iter().for_each(|(number, status)| self.line(1, &format!("revision {number}: {status}")));
-        self.warnings(&helm::warnings(&run.stderr));
+        self.warnings(&failure::warnings(&run.stderr));
         for hook in &run.hooks {
             self.line(
                 1,

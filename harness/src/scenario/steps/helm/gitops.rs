@@ -7,12 +7,12 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::engine::Session;
-use crate::helm::{HelmProgram, program};
+use crate::helm::{HelmProgram, failure, program};
 use crate::host::command::Output;
 use crate::input;
 use crate::model::error::Result;
 use crate::model::object::Json;
-use crate::model::observation::{HelmRun, Observation};
+use crate::model::observation::Observation;
 use crate::model::release::Capabilities;
 use crate::model::step::{ApplyMode, Write};
 use crate::scenario::steps::{apply, delete};
@@ -45,16 +45,17 @@ pub async fn render(
 /// `applied` holds the last render's objects, and afterwards those that are still there.
 pub async fn apply(
     session: &Session<'_>,
-    rendered: Output,
+    mut rendered: Output,
     mode: ApplyMode,
     prune: bool,
     applied: &mut Vec<Value>,
 ) -> Result<Observation> {
-    let run = HelmRun::from_output(&rendered.end, rendered.stderr);
+    let printed = std::mem::take(&mut rendered.stdout);
+    let run = failure::observed(rendered);
     if run.error.is_some() {
         return Ok(Observation { helm: Some(run), ..Observation::default() });
     }
-    let mut objects = input::rendered::release_manifest(&rendered.stdout)?;
+    let mut objects = input::rendered::release_manifest(&printed)?;
     // As in Argo CD, hooks for an install or an upgrade run before and after the rest, and no others ever do.
     let phase = |object: &Value| match object["metadata"]["annotations"]["helm.sh/hook"].text("") {
         _ if object["kind"] == "CustomResourceDefinition" => Some(0),

@@ -11,11 +11,11 @@ use serde_json::Value;
 use crate::engine::Session;
 use crate::engine::crds;
 use crate::engine::{StandIns, barrier, settle};
+use crate::helm::failure::{self, HelmFailure};
 use crate::helm::release::{self, Release};
 use crate::helm::{HelmProgram, Reach, chart, program};
 use crate::model::error::{Error, Result};
-use crate::model::kinds;
-use crate::model::observation::{HelmRun, Observation};
+use crate::model::observation::Observation;
 use crate::model::release::{Chart, HelmStep, Verb};
 use crate::model::values::Values;
 use crate::plan::Job;
@@ -87,13 +87,13 @@ pub async fn perform(
     let states = release::states(session, before.as_ref()).await?;
     let mut output = program::run(command.clone(), timeout).await?;
     if matches!(step.verb, Verb::Install(_))
-        && !output.end.is_success()
-        && crds::came_to_serve(session, &kinds::unmatched_in(&output.stderr)).await?
+        && let Some(failure) = HelmFailure::of(&output)
+        && crds::came_to_serve(session, &failure.unserved).await?
     {
         output = program::run(command, timeout).await?;
     }
     let after = Release::latest(session, &name).await?;
-    let mut run = HelmRun::from_output(&output.end, output.stderr);
+    let mut run = failure::observed(output);
     run.is_client_side = helm.is_held_to_client_side && !matches!(step.verb, Verb::Uninstall | Verb::Test);
     let mut observation = Observation::default();
     if let Some(after) = after.as_ref().filter(|after| Some(*after) != before.as_ref()) {

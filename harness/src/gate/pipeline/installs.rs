@@ -1,0 +1,189 @@
+//! Decides which life cycles the variants get: in which mixtures, under which Helms, and whether with their hooks.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+
+use super::job::{ChartJob, Job, Variants};
+use super::portability::AtProvider;
+use crate::gate::facts::Fact;
+use crate::gate::fault::{Fault, Fixable};
+use crate::gate::rules::{hpa_replicas_conflict, provider_version};
+use crate::gate::schedule::spares::{Install, Installs};
+use crate::gate::variants::mixtures::{self, Mixer, Mixture};
+use crate::gate::variants::{Origin, RenderedVariant};
+use crate::gate::verdict::severity;
+use crate::helm::HelmProgram;
+use crate::model::Locked;
+use crate::model::error::Result;
+use crate::model::rendered::Render;
+use crate::model::rule::Severity;
+use crate::model::version::Helm;
+
+fn mixer<'a>(job: &'a ChartJob<'a>, variants: &'a Variants) -> Mixer<'a, ChartJob<'a>> {
+    let earlier_values = job.job.cluster.target().earlier().map(|earlier| &earlier.files.values);
+    Mixer { server: job, base: &variants.base, noise: &job.dry_runs.noise, earlier_values }
+}
+
+/// Reports the errors that only a mixture's dry run shows.
+pub async fn mix<'t>(job: &ChartJob<'_>, variants: &'t Variants) -> Result<Vec<Mixture<'t>>> {
+    job.job.progress.stage("combining switches", 0);
+    let (ledger, mixtures) = (job.job.ledger, mixer(job, variants).mix(&variants.switches).await?);
+    for whole in mixtures.iter().filter(|mixture| mixture.members.len() > 1).map(|mixture| &mixture.whole) {
+        let evidence = job.dry_runs.run_variant(whole).await?.into_iter().map(Fact::DryRun).collect();
+        let faults = ledger.judge(evidence, &whole.variant, &whole.render, &[]);
+        ledger.add(faults.into_iter().filter(|fault| fault.weight == Severity::Error), &whole.variant, &whole.render);
+    }
+    Ok(mixtures)
+}
+
+pub async fn run(
+    job: &ChartJob<'_>,
+    variants: &Variants,
+    mixtures: Vec<Mixture<'_>>,
+    at_providers: &[AtProvider],
+) -> Result<()> {
+    let (Job { cluster, ledger, progress, spares }, mut seen) = (job.job, HashSet::new());
+    let own: Vec<&RenderedVariant> =
+        variants.own().filter(|own| seen.insert(job.dry_runs.noise.digests(&own.render))).collect();
+    let foreseen = foresee(job, variants, own.iter().copied().chain(mixtures.iter().map(|mixture| &mixture.whole)));
+    progress.stage("installing", foreseen.len() + at_providers.len());
+    let objects: Render = variants.all().flat_map(|own| &own.render).cloned().collect();
+    cluster.keep_namespaces(&objects).await?;
+    let installs = Installs::new(cluster, job.chart, progress, foreseen);
+    let installer = Installer { job, variants, installs: &installs, sound_hooks: Mutex::default() };
+    let in_order = async {
+        for own in own {
+            ledger.add(installer.under_each_helm(own).await?, &own.variant, &own.render);
+        }
+        for mixture in mixtures {
+            installer.narrow_down(mixture).await?;
+        }
+        Ok(())
+    };
+    spares.help(&installs, &objects, in_order).await?;
+    for AtProvider { helm, whole } in at_providers {
+        let is_new = |fault: &Fault| fault.weight == Severity::Error && !ledger.knows(fault, &whole.variant);
+        let faults: Vec<Fault> = installer.life_cycle(helm, whole).await?.into_iter().filter(is_new).collect();
+        let retold = |fault| {
+            helm.provider.as_ref().map(|provider| provider_version::only_at(provider, Fault { helm: None, ..fault }))
+        };
+        ledger.add(faults.into_iter().filter_map(retold), &whole.variant, &whole.render);
+    }
+    Ok(())
+}
+
+/// A release's hooks, under one Helm.
+type HookSet = (Helm, Vec<u64>);
+
+/// The life cycles of a chart that shows no error.
+fn foresee<'t>(job: &ChartJob, variants: &Variants, wholes: impl Iterator<Item = &'t RenderedVariant>) -> Vec<Install> {
+    let (mut foreseen, mut sound_hooks) = (Vec::new(), HashSet::new());
+    for whole in wholes {
+        for helm in job.job.cluster.helms.iter().rev().filter(|helm| is_always_installed(job, helm, whole)) {
+            let (install, hooks) = plan(job, variants, helm, whole, &sound_hooks);
+            sound_hooks.insert(hooks);
+            foreseen.push(install);
+        }
+    }
+    foreseen
+}
+
+/// Given values get every Helm. Others get the older ones only where the newest finds an error.
+fn is_always_installed(
+    job: &ChartJob,
+    helm: &HelmProgram,
+    RenderedVariant { variant, render }: &RenderedVariant,
+) -> bool {
+    let (cluster, dry_runs) = (job.job.cluster, &job.dry_runs);
+    let newest = cluster.helms.last().map(|newest| newest.wanted);
+    newest == Some(helm.wanted)
+        || variant.is_given()
+        || cluster.target().earlier().is_some()
+        || render.iter().any(|rendered| {
+            dry_runs.is_rejected(rendered, newest) && !dry_runs.is_rejected(rendered, Some(helm.wanted))
+        })
+}
+
+/// Hooks are left out where the same have been through a whole life cycle, and leave nothing that the release could need.
+fn plan(
+    job: &ChartJob,
+    variants: &Variants,
+    helm: &HelmProgram,
+    whole: &RenderedVariant,
+    sound: &HashSet<HookSet>,
+) -> (Install, HookSet) {
+    let mut plan = job.plan(whole, helm.wanted, &variants.optional);
+    let own: Vec<_> = plan.accepted.iter().filter(|rendered| rendered.is_hook() && !rendered.is_test()).collect();
+    let hooks = (helm.wanted, job.dry_runs.noise.digests(own.iter().copied()));
+    let leave_nothing = own.iter().all(|hook| hook.annotation("helm.sh/hook-delete-policy").contains("hook-succeeded"));
+    let may_have_any = !own.is_empty() || job.job.cluster.target().earlier().is_some();
+    plan.leaves_hooks_out = may_have_any && leave_nothing && sound.contains(&hooks);
+    (Install { helm: helm.wanted, provider: helm.provider.clone(), plan }, hooks)
+}
+
+struct Installer<'a> {
+    job: &'a ChartJob<'a>,
+    variants: &'a Variants,
+    installs: &'a Installs<'a>,
+    sound_hooks: Mutex<HashSet<HookSet>>,
+}
+
+impl Installer<'_> {
+    /// Whether a fault would be an error of a single switch, and has not been told.
+    fn is_new_error(&self, fault: &Fault, whole: &RenderedVariant) -> bool {
+        severity::by_values(fault, whole.variant.origin.min(Origin::Switch)) == Severity::Error
+            && !self.job.job.ledger.knows(fault, &whole.variant)
+    }
+
+    async fn under_each_helm(&self, whole: &RenderedVariant) -> Result<Vec<Fault>> {
+        let mut faults = Vec::new();
+        for helm in self.job.job.cluster.helms.iter().rev() {
+            if is_always_installed(self.job, helm, whole) || faults.iter().any(|fault| self.is_new_error(fault, whole))
+            {
+                faults.extend(self.life_cycle(helm, whole).await?);
+            }
+        }
+        Ok(faults)
+    }
+
+    async fn life_cycle(&self, helm: &HelmProgram, whole: &RenderedVariant) -> Result<Vec<Fault>> {
+        let (job, variant) = (self.job.job, &whole.variant);
+        let (install, hooks) = plan(self.job, self.variants, helm, whole, &self.sound_hooks.locked());
+        let cycle = self.installs.result_of(helm, &install).await?;
+        let went_through = cycle.ran_all_hooks && cycle.rejections.is_empty();
+        let mut judged = job.judge(cycle, variant, &whole.render, &self.variants.optional);
+        if went_through && judged.fresh.iter().all(|fault| fault.weight < Severity::Error) {
+            self.sound_hooks.locked().insert(hooks);
+        }
+        // A `ci/` file that is new may turn on what the earlier release ignores, which is no upgrade but a change.
+        let earlier_files = job.cluster.target().earlier().map_or(&[][..], |earlier| &earlier.files.ci);
+        if variant.origin == Origin::Ci && earlier_files.iter().all(|(name, _)| *name != variant.name) {
+            judged.upgrade.iter_mut().for_each(|fault| fault.fixable = Fixable::ByMoreValues);
+        }
+        Ok(judged.fresh.into_iter().chain(judged.upgrade).map(|fault| fault.only_under(helm.wanted)).collect())
+    }
+
+    /// Installs a mixture, and splits it only where that shows an error.
+    async fn narrow_down(&self, Mixture { members, whole }: Mixture<'_>) -> Result<()> {
+        let (ledger, faults) = (self.job.job.ledger, self.under_each_helm(&whole).await?);
+        let suspect = |fault: &Fault| {
+            let by_its_hpa = fault.rule == hpa_replicas_conflict::RULE;
+            mixtures::suspects(&self.variants.base, &members, fault.object()?, by_its_hpa).first().copied()
+        };
+        if let Some(error) = faults.iter().find(|fault| members.len() > 1 && self.is_new_error(fault, &whole)) {
+            for part in mixtures::split(&members, suspect(error)) {
+                self.job.reset().await?;
+                if let Some(mixture) = mixer(self.job, self.variants).mixture_of(part).await? {
+                    Box::pin(self.narrow_down(mixture)).await?;
+                }
+            }
+        }
+        for fault in faults.into_iter().filter(|fault| !ledger.knows(fault, &whole.variant)) {
+            // A warning is told with the switch that brings its object, which is worth no further install.
+            let is_a_warning = severity::by_values(&fault, Origin::Switch) < Severity::Error;
+            let blamed = suspect(&fault).filter(|_| is_a_warning).unwrap_or(&whole);
+            ledger.add([fault], &blamed.variant, &whole.render);
+        }
+        Ok(())
+    }
+}

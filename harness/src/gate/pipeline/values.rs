@@ -1,0 +1,175 @@
+//! Renders every variant, and dry-runs its objects.
+
+use std::collections::{BTreeSet, HashSet};
+use std::pin::pin;
+
+use futures_util::TryStreamExt;
+
+use super::job::{ChartJob, Ending, Job, Variants};
+use super::remarks;
+use crate::gate::evidence::{Checked, Evidence};
+use crate::gate::facts::{Fact, OtherRender};
+use crate::gate::source::target::ReadyChart;
+use crate::gate::stages::render::side_by_side;
+use crate::gate::variants::{RenderedVariant, Variant, switches};
+use crate::helm::failure::RenderCause;
+use crate::model::error::{Error, Result};
+use crate::model::object_id::ObjectId;
+use crate::model::rendered::{CRD, Noise, Render};
+use crate::model::stage::Stage;
+use crate::model::values::Switch;
+use crate::plan::gate::excluded_by;
+
+/// False where Helm would install the chart nowhere.
+pub fn check_metadata(job: &Job, chart: &ReadyChart) -> bool {
+    let config = &job.cluster.target().config;
+    job.ledger.edit(|record| {
+        record.templates = chart.object_templates().count();
+        record.switches = Switch::all_in(&config.values.over(chart.files.values.clone())).len();
+        record.is_narrowed = !config.only_variants.is_empty();
+    });
+    let malformed = chart.files.kube_version.clone().filter(|_| chart.has_malformed_kube_version);
+    job.ledger.take(
+        malformed.map(Fact::MalformedKubeVersion).into_iter().collect(),
+        &Variant::defaults(&config.values),
+        &Render::new(),
+    );
+    !chart.has_malformed_kube_version
+}
+
+/// It is rendered twice, which shows what is random in the chart.
+pub async fn render_base(job: &mut ChartJob<'_>) -> Result<Result<RenderedVariant, Ending>> {
+    let base = find_base(job).await?;
+    if let Ok(RenderedVariant { variant, render }) = &base {
+        let again = job.renderer.render(&variant.values).await?;
+        job.dry_runs.noise = Noise::between(render, again.as_ref().unwrap_or(render));
+        job.job.ledger.edit(|record| record.base = Some(variant.name.clone()));
+        let mut evidence = Evidence::default();
+        evidence.record(Stage::Render, Checked::ran(()));
+        job.job.ledger.take(evidence, variant, render);
+    }
+    Ok(base)
+}
+
+/// The defaults, or where the chart rejects those on purpose, the first listed values that it takes.
+async fn find_base(job: &ChartJob<'_>) -> Result<Result<RenderedVariant, Ending>> {
+    let (Job { cluster, ledger, .. }, renderer) = (job.job, &job.renderer);
+    let defaults = Variant::defaults(&cluster.target().config.values);
+    let failure = match renderer.render(&defaults.values).await? {
+        Ok(render) => return Ok(Ok(RenderedVariant { variant: defaults, render })),
+        Err(failure) => failure,
+    };
+    let fact = if let Some(provider) = &renderer.helm.provider
+        && renderer.render_with(&cluster.helm_at(renderer.helm.wanted, None).await?, &defaults.values).await?.is_ok()
+    {
+        Fact::ProviderRender(
+            provider.clone(),
+            OtherRender { result: Err(failure), usual: Vec::new(), missing: Render::new() },
+        )
+    } else if failure.cause == RenderCause::KubeVersion {
+        return Ok(Err(Ending::Excluded(excluded_by(job.chart.files.kube_version.as_deref().unwrap_or_default()))));
+    } else if failure.cause == RenderCause::OnPurpose {
+        for mut variant in listed(job) {
+            if let Ok(render) = renderer.render(&variant.values).await? {
+                variant.is_base = true;
+                let words =
+                    format!("the defaults ask for values, so {} stands in for them: {}", variant.name, failure.message);
+                ledger.take(Evidence::from_iter([Fact::gap(words)]), &defaults, &render);
+                return Ok(Ok(RenderedVariant { variant, render }));
+            }
+        }
+        // Values that do elsewhere are rejected for this version's sake.
+        ledger.edit(|record| record.asks_for_values = (!renderer.renders_offline).then(|| failure.message.clone()));
+        Fact::RenderFailed(failure)
+    } else {
+        Fact::RenderFailed(failure)
+    };
+    ledger.take(Evidence::from_iter([fact]), &defaults, &Render::new());
+    Ok(Err(Ending::Examined))
+}
+
+fn listed(job: &ChartJob) -> Vec<Variant> {
+    Variant::listed(&job.chart.files.ci, &job.job.cluster.target().config, job.job.cluster.minor())
+}
+
+pub async fn render_and_dry_run(job: &ChartJob<'_>, base: RenderedVariant) -> Result<Variants> {
+    let (Job { cluster, ledger, progress, .. }, noise) = (job.job, &job.dry_runs.noise);
+    let (config, all_switches) =
+        (&cluster.target().config, Switch::all_in(&base.variant.values.over(job.chart.files.values.clone())));
+    let mut listed = listed(job);
+    listed.retain(|variant| variant.name != base.variant.name && config.is_chosen(&variant.name));
+    let singles = switches::singles(&base.variant, &all_switches, config);
+    let mut untried: BTreeSet<String> = all_switches.iter().map(Switch::name).collect();
+
+    // A dry run creates namespaces and CRDs, which a later render could see. Where none could, the base's errors need
+    // not wait for every switch.
+    if !job.chart.may_use("lookup") && !base.render.iter().any(|own| own.kind() == CRD && !own.is_in_crds_folder()) {
+        progress.stage("dry-running the defaults", 0);
+        dry_run(job, &base).await?;
+    }
+    progress.stage("rendering", listed.len() + singles.len());
+    let listed = render_all(job, listed, &mut untried).await?;
+    let mut switches = render_all(job, singles, &mut untried).await?;
+    switches::keep_distinct(&base, &mut switches, noise);
+    switches.extend(render_all(job, switches::pairs(&base, &switches, noise), &mut untried).await?);
+    switches::keep_distinct(&base, &mut switches, noise);
+
+    let in_base: HashSet<ObjectId> = base.render.iter().map(|rendered| rendered.id()).collect();
+    let others = listed.iter().chain(&switches).flat_map(|own| &own.render).map(|rendered| rendered.id());
+    let optional = others.filter(|id| !in_base.contains(id)).collect::<BTreeSet<_>>().into_iter().collect();
+    let variants = Variants { base, listed, switches, optional };
+    let used: HashSet<&String> = variants.all().flat_map(|own| &own.render).map(|rendered| &rendered.file).collect();
+    ledger.edit(|record| {
+        (record.switches, record.untried_switches) = (all_switches.len(), Some(untried));
+        record.unrendered = Some(job.chart.object_templates().filter(|file| !used.contains(file)).cloned().collect());
+    });
+
+    progress.stage("dry-running", variants.all().count());
+    for variant in variants.all() {
+        dry_run(job, variant).await?;
+        progress.advance();
+    }
+    // A variant that fails to render has its finding.
+    if used.is_empty() && !ledger.has_a_fault() {
+        return Err(Error::environment("the chart renders no object under any values, so nothing was checked")
+            .help("Helm reads templates only from `templates/`; if they need values, give some"));
+    }
+    if !job.renderer.helm.can_look_up() && job.chart.may_use("lookup") {
+        let gap = Fact::gap("Helm before 3.13 leaves `lookup` empty in a render, so what that brings had no dry run");
+        ledger.take(Evidence::from_iter([gap]), &variants.base.variant, &variants.base.render);
+    }
+    remarks::on_flags(job, &variants, &all_switches)?;
+    Ok(variants)
+}
+
+/// Those that do not render are reported, and left out. Each that gives an answer is taken out of `untried`.
+async fn render_all(
+    job: &ChartJob<'_>,
+    variants: Vec<Variant>,
+    untried: &mut BTreeSet<String>,
+) -> Result<Vec<RenderedVariant>> {
+    let Job { cluster, ledger, progress, .. } = job.job;
+    let render = async |variant: &Variant| {
+        tracing::info!("rendering {} with {} on {}", cluster.target().name, variant.name, cluster.minor());
+        job.renderer.render(&variant.values).await
+    };
+    let (mut renders, mut rendered) = (pin!(side_by_side(variants, &render)), Vec::new());
+    while let Some((variant, render)) = renders.try_next().await? {
+        progress.advance();
+        if !render.as_ref().is_err_and(|failure| failure.may_only_lack_values()) {
+            untried.remove(&variant.name);
+        }
+        match render {
+            Ok(render) => rendered.push(RenderedVariant { variant, render }),
+            Err(failure) => ledger.take(Evidence::from_iter([Fact::RenderFailed(failure)]), &variant, &Render::new()),
+        }
+    }
+    Ok(rendered)
+}
+
+async fn dry_run(job: &ChartJob<'_>, variant: &RenderedVariant) -> Result<()> {
+    let (dry_runs, mut evidence) = (job.dry_runs.run_variant(variant).await?, Evidence::default());
+    evidence.record_facts(Stage::DryRun, Checked::ran(dry_runs.into_iter().map(Fact::DryRun).collect()));
+    job.job.ledger.take(evidence, &variant.variant, &variant.render);
+    Ok(())
+}

@@ -1,0 +1,7 @@
+//! What nearly every rule needs.
+
+pub use super::context::Context;
+pub use crate::gate::facts::*;
+pub use crate::gate::fault::{Fault, Fixable};
+pub use crate::model::object::Json;
+pub use crate::model::rule::{Rule, Severity};

@@ -1,0 +1,49 @@
+use super::shared::prelude::*;
+use crate::model::rendered::CRD;
+use serde_json::Value;
+
+pub const RULE: Rule = Rule {
+    id: "upgrade-loses-data",
+    severity: Severity::Error,
+    meaning: "\
+The upgrade from --from deletes a CRD, a custom resource or a
+PersistentVolumeClaim. With a CRD go all the objects of its kind. The object
+was renamed, moved out of `templates/`, or is a hook that Helm makes anew.",
+    advice: "\
+Keep it in the templates under the same name. To move or drop it, first ship a
+release that annotates it with `helm.sh/resource-policy: keep`.",
+};
+
+pub fn check(fact: &Fact, _: &Context) -> Vec<Fault> {
+    let Fact::DataDeleted(lost) = fact else { return Vec::new() };
+    let went_with_its_crd = |object: &Value| {
+        lost.iter().any(|other| other["kind"] == CRD && other["spec"]["names"]["kind"] == object["kind"])
+    };
+    let fault = |object: &Value| {
+        let message = if object["kind"] == CRD {
+            format!("the upgrade deletes it, and with it every {}", object.text("/spec/names/kind"))
+        } else {
+            "the upgrade deletes it".to_owned()
+        };
+        Fault::new(RULE, message)
+            .on(object)
+            .fix("keep it in the templates under the same name, or first ship a release that gives it `helm.sh/resource-policy: keep`")
+    };
+    lost.iter().filter(|object| !went_with_its_crd(object)).map(fault).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::rules::shared::testing::*;
+
+    #[test]
+    fn a_crd_stands_for_its_objects() {
+        let crd = object("apiextensions.k8s.io/v1", CRD, json!({ "spec": { "names": { "kind": "Widget" } } }));
+        let lost =
+            vec![object("example.com/v1", "Widget", json!({})), crd, object("v1", "PersistentVolumeClaim", json!({}))];
+        let messages: Vec<String> =
+            faults(check, Fact::DataDeleted(lost)).into_iter().map(|fault| fault.message).collect();
+        assert_eq!(messages, ["the upgrade deletes it, and with it every Widget", "the upgrade deletes it"]);
+    }
+}

@@ -1,0 +1,5 @@
+//! When and where the work runs: each job on a cluster of the pool, and its installs on spare clusters too.
+
+pub mod jobs;
+mod queue;
+pub mod spares;

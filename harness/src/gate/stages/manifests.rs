@@ -1,0 +1,119 @@
+//! Applies plain manifests as a life cycle would a chart, with no Helm.
+
+use std::sync::Arc;
+
+use super::cluster::TestCluster;
+use super::health::Installed;
+use super::life_cycle::LifeCycle;
+use super::programs::{self, Workloads};
+use crate::engine::{StandIns, objects};
+use crate::gate::evidence::{Checked, Evidence};
+use crate::gate::facts::{After, CommandFailure, Fact};
+use crate::gate::variants::Variant;
+use crate::helm::failure::HelmFailure;
+use crate::model::caller::Caller;
+use crate::model::error::Result;
+use crate::model::observation::Answer;
+use crate::model::rendered::{CRD, Render, Rendered, pod_template};
+use crate::model::stage::Stage;
+use crate::model::step::ApplyMode;
+
+pub struct Manifests<'a> {
+    pub cluster: &'a TestCluster<'a>,
+    pub variant: &'a Variant,
+    pub stand_ins: Option<&'a StandIns>,
+}
+
+impl Manifests<'_> {
+    /// `is_whole` tells that no object was rejected in its dry run.
+    pub async fn run(&self, accepted: &Render, is_whole: bool, previous: Option<&Render>) -> Result<LifeCycle> {
+        let (cluster, mut cycle) = (self.cluster, LifeCycle::default());
+        let evidence = &mut cycle.fresh;
+        let kinds = cluster.foreign_kinds(accepted, &Render::new());
+        cluster.prepare_for(accepted, &kinds).await?;
+        cycle.installed = self.apply(accepted, Stage::Install, evidence).await?;
+        evidence.append(self.installed(&cycle.installed).check().await?.evidence);
+        let is_as_written = is_whole && cycle.installed.len() == accepted.len();
+        let workloads = if is_as_written { Workloads::Expected { optional: &[] } } else { Workloads::MayBeMissing };
+        let (served, samples) = programs::start(cluster, workloads).await?;
+        evidence.append(served);
+        evidence.add(samples.into_iter().map(Fact::DryRun).chain(programs::stop(cluster).await?));
+
+        let previous = match previous {
+            Some(previous) if cluster.may_leave_the_namespace() => Checked::ran(previous),
+            Some(_) => Checked::skipped("that needs --allow-cluster-wide"),
+            None => {
+                let was_asked_for = cluster.target().config.from.is_some();
+                evidence.add(was_asked_for.then(|| Fact::gap("no earlier state was there to upgrade from")));
+                Checked::not_applicable()
+            }
+        };
+        if let Some(previous) = cycle.upgrade.record(Stage::Upgrade, previous) {
+            cluster.prepare_for(previous, &(&kinds | &cluster.foreign_kinds(previous, &Render::new()))).await?;
+            self.upgrade_and_roll_back(previous, &cycle.installed, &cycle.fresh.facts, &mut cycle.upgrade).await?;
+        }
+        Ok(cycle)
+    }
+
+    async fn upgrade_and_roll_back(
+        &self,
+        previous: &Render,
+        current: &Render,
+        fresh: &[Fact],
+        evidence: &mut Evidence,
+    ) -> Result<()> {
+        // The earlier state's own faults are not this one's.
+        let mut earlier = Evidence::default();
+        let mut previous = self.apply(previous, Stage::Install, &mut earlier).await?;
+        let failed_on = |fact: &Fact, rendered: &Arc<Rendered>| matches!(fact, Fact::CommandFailed(command) if command.object == Some(rendered.id()));
+        previous.retain(|rendered| !earlier.facts.iter().any(|fact| failed_on(fact, rendered)));
+        let unhealthy = self.installed(&previous).check_pods(&After::Install, &[]).await?;
+        self.apply(current, Stage::Upgrade, evidence).await?;
+        evidence.add(self.installed(current).check_pods(&After::Upgrade { from: None }, fresh).await?);
+        self.apply(&previous, Stage::Rollback, evidence).await?;
+        evidence.add(self.installed(&previous).check_pods(&After::Rollback, &unhealthy).await?);
+        Ok(())
+    }
+
+    fn installed<'s>(&'s self, objects: &'s Render) -> Installed<'s> {
+        let objects = objects.iter().map(|rendered| &rendered.object).collect();
+        Installed {
+            cluster: self.cluster,
+            objects,
+            variant: self.variant,
+            stand_ins: self.stand_ins,
+            has_real_pods: false,
+        }
+    }
+
+    /// In an order that works, since a GitOps tool or a second `kubectl apply` finds one too. Gives those that were sent.
+    async fn apply(&self, objects: &Render, stage: Stage, evidence: &mut Evidence) -> Result<Render> {
+        let turn = |rendered: &Rendered| match rendered.kind() {
+            "Namespace" => 0,
+            CRD => 1,
+            _ if !Caller::all_in(&rendered.object).is_empty() => 4,
+            _ if rendered.kind() == "Pod" || pod_template(&rendered.object).is_some() => 3,
+            _ => 2,
+        };
+        let (mut in_order, mut sent) = (objects.clone(), Render::new());
+        in_order.sort_by_key(|rendered| turn(rendered));
+        for rendered in in_order {
+            if let Some(why) = self.cluster.off_limits(&rendered).await? {
+                evidence.record::<()>(stage, Checked::skipped_for([rendered.id()], why));
+                continue;
+            }
+            // A client-side apply keeps a copy of the object in an annotation, which has no room for a large one.
+            let mode = if rendered.object.to_string().len() > 200_000 { ApplyMode::Server } else { ApplyMode::Client };
+            let mut facts = Vec::new();
+            if let Answer::Refused(refusal) =
+                objects::write(self.cluster.session, &rendered.object, mode, true).await?.answer
+            {
+                let (failure, object) = (HelmFailure::read(&refusal.message), Some(rendered.id()));
+                facts.push(Fact::CommandFailed(CommandFailure { stage, failure, object }));
+            }
+            evidence.record_facts(stage, Checked::ran(facts));
+            sent.push(rendered);
+        }
+        Ok(sent)
+    }
+}

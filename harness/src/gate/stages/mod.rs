@@ -1,0 +1,17 @@
+//! The stages. Each acts on a cluster and returns facts, and none knows a rule.
+
+pub mod cluster;
+pub mod cluster_upgrade;
+pub mod dry_run;
+mod health;
+mod install;
+pub mod life_cycle;
+pub mod manifests;
+mod next_upgrade;
+pub mod old_values;
+pub mod prerequisites;
+mod programs;
+pub mod release;
+pub mod render;
+mod upgrade;
+mod upgrade_from;

@@ -1,0 +1,80 @@
+//! Renders a chart for the job's cluster.
+
+use futures_util::{Stream, StreamExt, stream};
+
+use super::cluster::TestCluster;
+use crate::gate::source::target::ReadyChart;
+use crate::helm::failure::RenderFailure;
+use crate::helm::{HelmProgram, Renderer};
+use crate::host::machine;
+use crate::model::error::Result;
+use crate::model::rendered::Render;
+use crate::model::values::Values;
+
+/// The outer error is a failure to find out.
+pub type Rendering = Result<Result<Render, RenderFailure>>;
+
+pub struct ChartRenderer<'a> {
+    cluster: &'a TestCluster<'a>,
+    chart: &'a ReadyChart,
+    renderer: Renderer,
+    /// The majors render alike, so one renders for all.
+    pub helm: &'a HelmProgram,
+    /// Those of `crds/` that the defaults install. Helm creates them before it renders.
+    pub crds: Render,
+    /// The CRDs under `crds/` of the chart and of every dependency, including disabled ones.
+    pub all_crds: Render,
+    /// Whether the defaults render with no cluster.
+    pub renders_offline: bool,
+}
+
+impl<'a> ChartRenderer<'a> {
+    pub async fn new(cluster: &'a TestCluster<'a>, chart: &'a ReadyChart) -> Result<Self> {
+        // Before 3.13, `lookup` finds nothing outside an install.
+        let helm = cluster.helms.iter().find(|helm| helm.can_look_up()).unwrap_or(&cluster.helms[0]);
+        let (renderer, target) = (Renderer::new(helm, &chart.current)?, cluster.target());
+        let offline = renderer.offline(helm, target.release(), &target.config.values).await?.ok();
+        let renders_offline = offline.is_some();
+        let installed =
+            offline.map(|render| render.into_iter().filter(|rendered| rendered.is_in_crds_folder()).collect());
+        let all =
+            (chart.has_dependencies() || !renders_offline).then(|| renderer.crds_of(&chart.current)).transpose()?;
+        let crds: Render = installed.or_else(|| all.clone()).unwrap_or_default();
+        let all_crds = all.unwrap_or_else(|| crds.clone());
+        Ok(Self { cluster, chart, renderer, helm, crds, all_crds, renders_offline })
+    }
+
+    pub async fn render(&self, values: &Values) -> Rendering {
+        self.render_with(self.helm, values).await
+    }
+
+    /// As an install with this Helm would, with the CRDs of `crds/`.
+    pub async fn render_with(&self, helm: &HelmProgram, values: &Values) -> Rendering {
+        let render = self.learnt(self.renderer.live(helm, self.cluster.target().release(), values).await?);
+        Ok(render
+            .map(|render| [&self.crds[..], &render].concat())
+            .map_err(|failure| failure.diagnosed(|name| self.chart.defines(name))))
+    }
+
+    /// As a bare `helm template` does.
+    pub async fn render_offline(&self, helm: &HelmProgram, values: &Values) -> Rendering {
+        Ok(self.learnt(self.renderer.offline(helm, self.cluster.target().release(), values).await?))
+    }
+
+    pub fn crds_of(&self, chart: &std::path::Path) -> Result<Render> {
+        self.renderer.crds_of(chart)
+    }
+
+    fn learnt(&self, render: Result<Render, RenderFailure>) -> Result<Render, RenderFailure> {
+        render.inspect(|render| self.cluster.learn(render.iter().map(|rendered| &rendered.object)))
+    }
+}
+
+/// Each item with what Helm renders for it, in order. A render keeps one core busy, but for a short wait on the server.
+pub fn side_by_side<'r, T: 'r>(
+    items: impl IntoIterator<Item = T> + 'r,
+    render: &'r impl AsyncFn(&T) -> Rendering,
+) -> impl Stream<Item = Result<(T, Result<Render, RenderFailure>)>> + 'r {
+    let with_item = move |item: T| async move { render(&item).await.map(|render| (item, render)) };
+    stream::iter(items).map(with_item).buffered(machine::cores() + 1)
+}

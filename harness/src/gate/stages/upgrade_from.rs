@@ -1,0 +1,237 @@
+//! Installs the earlier release, upgrades it to the chart, and rolls it back.
+
+use serde_json::Value;
+
+use super::programs::{self, Workloads};
+use super::release::{Ended, Release};
+use super::{install, upgrade};
+use crate::gate::evidence::{Check, Checked, Evidence};
+use crate::gate::facts::{After, Create, Divergence, DryRun, Fact, Shortfall};
+use crate::gate::probes::operator;
+use crate::gate::source::target::ChartCopy;
+use crate::gate::variants::Origin;
+use crate::helm::release::{release_manifest, release_objects};
+use crate::model::error::{Blame, Result};
+use crate::model::object::Json;
+use crate::model::object_id::ObjectId;
+use crate::model::observation::Stored;
+use crate::model::rendered::CRD;
+use crate::model::stage::Stage;
+use crate::model::values::Values;
+
+/// What the upgraded release is held against.
+pub struct FreshInstall<'a> {
+    pub state: State,
+    pub facts: &'a [Fact],
+    pub idle_hpas: &'a [ObjectId],
+}
+
+/// A release's objects, and those that an operator has created from the samples.
+pub struct State {
+    release: Vec<Stored>,
+    created: Vec<Value>,
+}
+
+impl State {
+    /// An operator gets longer to act while its objects are not yet as hoped.
+    pub async fn of(release: &Release<'_>, is_as_hoped: impl Fn(&[Value]) -> bool) -> Result<Self> {
+        let (cluster, samples) = (release.cluster, &release.cluster.target().config.samples);
+        let created = if has_operator(release) {
+            operator::made_from(cluster.session, samples, is_as_hoped).await?
+        } else {
+            Vec::new()
+        };
+        let release = release_objects(cluster.session, release.name()).await?;
+        cluster.learn(release.iter().map(|object| &object.sent).chain(&created));
+        Ok(Self { release, created })
+    }
+}
+
+fn has_operator(release: &Release) -> bool {
+    let config = &release.cluster.target().config;
+    (release.has_real_pods || !config.serve.is_empty()) && !config.samples.is_empty() && uses_samples(release)
+}
+
+fn uses_samples(release: &Release) -> bool {
+    release.variant().origin <= Origin::Ci
+}
+
+/// The earlier release, once it is installed and its webhooks can answer. Its own faults are not the chart's.
+pub struct Earlier<'a> {
+    pub release: Release<'a>,
+    objects: Vec<Value>,
+    unhealthy: Vec<Fact>,
+}
+
+/// Or why it cannot be had running. Where it asks for values, each of `fallbacks` is tried beneath them.
+pub async fn install_earlier<'a>(
+    release: Release<'a>,
+    earlier: &ChartCopy,
+    values: &Values,
+    fallbacks: &[(String, Values)],
+) -> Result<Result<Earlier<'a>, String>> {
+    let mut attempt = install::attempt(release, &earlier.path, values).await?;
+    for (_, own) in fallbacks {
+        if attempt.ended.failure().is_some_and(|failure| failure.is_on_purpose()) {
+            attempt = install::attempt(attempt.release, &earlier.path, &own.under(values)).await?;
+        }
+    }
+    let version = &earlier.files.version;
+    if let Some(cause) = attempt.ended.why_not() {
+        return Ok(Err(format!("{version} does not install with these values: {cause}")));
+    }
+    match await_release(&attempt.release, &After::Install, &[]).await {
+        Err(error) if error.blame() == Blame::NotPulled => Ok(Err(format!("in {version}, {}", error.message()))),
+        awaited => awaited.map(|(objects, unhealthy)| Ok(Earlier { release: attempt.release, objects, unhealthy })),
+    }
+}
+
+/// Gives the installed revision's objects, and what is newly wrong with its pods.
+async fn await_release(release: &Release<'_>, after: &After, known: &[Fact]) -> Result<(Vec<Value>, Vec<Fact>)> {
+    let objects = release_manifest(release.cluster.session, release.name()).await?;
+    release.cluster.learn(&objects);
+    release.settle(&Vec::from_iter(&objects)).await?;
+    let facts = release.installed(Vec::from_iter(&objects)).check_pods(after, known).await?;
+    Ok((objects, facts))
+}
+
+#[derive(Default)]
+pub struct Upgrade {
+    pub evidence: Evidence,
+    /// The earlier release's operator creates objects from the samples, and the chart's creates none.
+    pub operator_has_gone_idle: bool,
+}
+
+pub async fn run(release: Release<'_>, earlier: &ChartCopy, fresh: FreshInstall<'_>) -> Result<Upgrade> {
+    let (cluster, variant, mut upgrade) = (release.cluster, release.variant(), Upgrade::default());
+    let evidence = &mut upgrade.evidence;
+    let fallbacks = if variant.is_base { &earlier.files.ci[..] } else { &[] };
+    let installed = match install_earlier(release, earlier, &variant.values, fallbacks).await? {
+        Ok(installed) => Checked::ran(installed),
+        Err(why) if variant.is_given() => Checked::skipped(why),
+        // No user runs the earlier release with values that it does not install with.
+        Err(why) => {
+            evidence.add([Fact::gap(format!("the upgrade was not tried, since {why}"))]);
+            Checked::not_applicable()
+        }
+    };
+    let Some(Earlier { release, objects, unhealthy }) = evidence.record(Stage::Upgrade, installed) else {
+        return Ok(upgrade);
+    };
+    let mut rejected_samples = Vec::new();
+    if uses_samples(&release) {
+        let (_, samples) = programs::start(cluster, Workloads::MayBeMissing).await?;
+        rejected_samples
+            .extend(samples.iter().filter(|sample| !is_stored_whole(sample)).map(|sample| sample.rendered.id()));
+    }
+    let held = upgrade::hold_counts(&release, &Vec::from_iter(&objects), fresh.idle_hpas).await?;
+    // This waits for an operator to create its objects, which are data too.
+    let was_at_work = !State::of(&release, |created| !created.is_empty()).await?.created.is_empty();
+    if has_operator(&release) && fresh.state.created.is_empty() {
+        upgrade.operator_has_gone_idle = was_at_work;
+        evidence.add([Fact::gap("after a fresh install the operator made no object that a sample owns")]);
+    }
+    let data = evidence.record(Stage::LostData, data_at_stake(&release, &objects).await?).unwrap_or_default();
+
+    let (ended, facts) = upgrade::run(&release, &release.chart, held).await?;
+    let has_succeeded = matches!(ended, Ended::Succeeded);
+    evidence.add(facts);
+    evidence.record_facts(Stage::Upgrade, ended.into_check(Stage::Upgrade));
+    if has_succeeded {
+        let after = After::Upgrade { from: Some(earlier.files.version.clone()) };
+        evidence.add(await_release(&release, &after, fresh.facts).await?.1);
+        if !note_lost_data(&release, &data, evidence).await? {
+            use_again(&release, &after, &rejected_samples, evidence).await?;
+        }
+        let upgraded =
+            State::of(&release, |created| Shortfall::between(&fresh.state.created, created).is_empty()).await?;
+        if was_at_work {
+            note_lost_data(&release, &data, evidence).await?;
+        }
+        evidence.add(Divergence::between(&fresh.state.release, upgraded.release).into_iter().map(Fact::Diverged));
+        evidence
+            .add(Shortfall::between(&fresh.state.created, &upgraded.created).into_iter().map(Fact::OperatorFallsShort));
+        roll_back(&release, &unhealthy, &rejected_samples, evidence).await?;
+    }
+    evidence.add(programs::stop(cluster).await?);
+    Ok(upgrade)
+}
+
+fn is_stored_whole(sample: &DryRun) -> bool {
+    matches!(&sample.answers.create, Create::Stored(stored) if stored.dropped.is_empty())
+}
+
+async fn roll_back(
+    release: &Release<'_>,
+    unhealthy: &[Fact],
+    rejected_samples: &[ObjectId],
+    evidence: &mut Evidence,
+) -> Result<()> {
+    let rollback = release.helm.applying("rollback");
+    let mut ended = release.run(release.naming_it(rollback.clone()).arg("1")).await?;
+    if ended.failure().is_some_and(|failure| release.may_force(failure)) {
+        ended = release.run(release.naming_it(rollback.arg("--force-conflicts")).arg("1")).await?;
+    }
+    let has_succeeded = matches!(ended, Ended::Succeeded);
+    evidence.record_facts(Stage::Rollback, ended.into_check(Stage::Rollback));
+    if has_succeeded {
+        evidence.add(await_release(release, &After::Rollback, unhealthy).await?.1);
+        use_again(release, &After::Rollback, rejected_samples, evidence).await?;
+        if has_operator(release) {
+            // The earlier operator gets time to meet what the later one has left.
+            State::of(release, |_| true).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Restarts the served programs, and applies the samples again.
+async fn use_again(
+    release: &Release<'_>,
+    after: &After,
+    rejected_before: &[ObjectId],
+    evidence: &mut Evidence,
+) -> Result<()> {
+    if uses_samples(release) {
+        let (served, samples) = programs::start(release.cluster, Workloads::MayBeMissing).await?;
+        evidence.append(served);
+        evidence.add(samples.into_iter().map(|dry_run| {
+            let was_rejected_before = rejected_before.contains(&dry_run.rendered.id());
+            Fact::SampleReapplied { dry_run, after: after.clone(), was_rejected_before }
+        }));
+    }
+    Ok(())
+}
+
+async fn data_at_stake(release: &Release<'_>, earlier_objects: &[Value]) -> Check<Vec<Value>> {
+    let holds_data = |object: &Value| {
+        [CRD, "PersistentVolumeClaim", "StatefulSet"].contains(&object.text("/kind"))
+            || release.cluster.is_third_party(crate::model::object::group_of(object.text("/apiVersion")))
+    };
+    // Where it can be done at all it is cheap, and finds what hooks and operators have created too.
+    if !release.cluster.capabilities().is_disposable && !earlier_objects.iter().any(holds_data) {
+        return Ok(Checked::not_applicable());
+    }
+    release.cluster.checkpoint.data_since(release.cluster.session).await
+}
+
+/// Tells whether any is lost.
+async fn note_lost_data(release: &Release<'_>, before: &[Value], evidence: &mut Evidence) -> Result<bool> {
+    if before.is_empty() {
+        return Ok(false);
+    }
+    let cluster = release.cluster;
+    let Some(kept) = evidence.record(Stage::LostData, cluster.checkpoint.data_since(cluster.session).await?) else {
+        return Ok(false);
+    };
+    let is_gone = |object: &&Value| kept.iter().all(|kept| kept["metadata"]["uid"] != object["metadata"]["uid"]);
+    // A hook is created anew on purpose, which only matters where something else lives in it.
+    let counts = |object: &&Value| {
+        object["metadata"]["annotations"].get("helm.sh/hook").is_none()
+            || [CRD, "PersistentVolumeClaim"].contains(&object.text("/kind"))
+    };
+    let lost: Vec<Value> = before.iter().filter(is_gone).filter(counts).cloned().collect();
+    let has_lost_any = !lost.is_empty();
+    evidence.add(has_lost_any.then_some(Fact::DataDeleted(lost)));
+    Ok(has_lost_any)
+}

@@ -1,0 +1,157 @@
+//! Collects what one job finds: has the rules judge its facts, keeps each cause once, and knows which stages have ended.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::conclusion::judged;
+use super::entry::{Entry, Masks};
+use crate::gate::evidence::Evidence;
+use crate::gate::fault::Fault;
+use crate::gate::rules::{self, Context, Templates};
+use crate::gate::source::target::Target;
+use crate::gate::variants::Variant;
+use crate::model::Locked;
+use crate::model::event::{Event, Events};
+use crate::model::finding::Finding;
+use crate::model::object_id::ObjectId;
+use crate::model::rendered::Render;
+use crate::model::rule::Severity;
+use crate::model::stage::Stage;
+use crate::model::verdict::{GateRecord, GateTerms};
+use crate::model::version::Helm;
+use crate::plan::gate::GateJob;
+use crate::redact::{self, Redactor};
+
+pub struct Ledger<'a> {
+    target: &'a Target,
+    job: &'a GateJob,
+    terms: &'a GateTerms,
+    events: &'a Events,
+    pub redactor: Arc<Mutex<Redactor>>,
+    /// The release's, once the job has one.
+    pub namespace: OnceLock<String>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    entries: Vec<Entry>,
+    record: GateRecord,
+    /// The stages that have ended, with no facts.
+    progress: Evidence,
+    remarks: Vec<String>,
+    has_an_error: bool,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(target: &'a Target, job: &'a GateJob, terms: &'a GateTerms, events: &'a Events) -> Self {
+        let redactor = redact::also_in_logs(target.redactor());
+        Self { target, job, terms, events, redactor, namespace: OnceLock::new(), state: Mutex::default() }
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.namespace.get().map_or("", String::as_str)
+    }
+
+    /// Something about the run's own flags, which is no finding about the chart.
+    pub fn remark(&self, text: &str) {
+        self.state.locked().remarks.push(format!("{}: {text}", self.target.name));
+    }
+
+    pub fn remarks(&self) -> Vec<String> {
+        self.state.locked().remarks.clone()
+    }
+
+    pub fn edit(&self, change: impl FnOnce(&mut GateRecord)) {
+        change(&mut self.state.locked().record);
+    }
+
+    /// Has the rules judge the evidence, and keeps what they find.
+    pub(in crate::gate) fn take(&self, evidence: Evidence, variant: &Variant, render: &Render) {
+        self.add(self.judge(evidence, variant, render, &[]), variant, render);
+    }
+
+    /// What the rules find, for a caller that has more to do with it before it is added.
+    pub(in crate::gate) fn judge(
+        &self,
+        mut evidence: Evidence,
+        variant: &Variant,
+        render: &Render,
+        optional: &[ObjectId],
+    ) -> Vec<Fault> {
+        let (facts, none) = (std::mem::take(&mut evidence.facts), Templates::new());
+        self.state.locked().progress.append(evidence);
+        let templates = self.target.chart().map_or(&none, |chart| &chart.files.templates);
+        facts.iter().flat_map(|fact| rules::check(fact, &Context { variant, render, optional, templates })).collect()
+    }
+
+    /// Whether values that this variant builds on have shown the fault already.
+    pub(in crate::gate) fn knows(&self, fault: &Fault, variant: &Variant) -> bool {
+        self.state.locked().entries.iter().any(|entry| entry.covers(fault, variant, self.namespace()))
+    }
+
+    pub(in crate::gate) fn add(&self, faults: impl IntoIterator<Item = Fault>, variant: &Variant, render: &Render) {
+        for fault in faults {
+            // The gate's own values may well stop a life cycle. What stops it is reported, and that is all.
+            let is_expected = !variant.is_given() && fault.skipped.as_ref().is_some_and(|skip| skip.is_implied);
+            if is_expected || self.knows(&fault, variant) {
+                continue;
+            }
+            let entry = Entry::new(fault, variant, render, self.target, self.namespace());
+            let error = self.as_open_error(&entry);
+            self.state.locked().has_an_error |= error.is_some();
+            self.state.locked().entries.push(entry);
+            error.into_iter().for_each(|finding| self.events.emit(Event::Found(finding.into())));
+        }
+    }
+
+    /// The finding, if the conclusion is going to fail the job for it.
+    fn as_open_error(&self, entry: &Entry) -> Option<Finding> {
+        let record = &self.state.locked().record;
+        let may_be_one =
+            entry.finding.severity == Severity::Error || self.terms.rules.contains_key(entry.fault.rule.id);
+        if !may_be_one || record.asks_for_values.is_some() {
+            return None;
+        }
+        let sighting = self.with_masks(|masks| entry.sighting(self.job, entry.fault.helm, masks));
+        judged(&sighting, &record.groups, self.terms)
+            .0
+            .filter(|finding| finding.severity == Severity::Error && finding.reason.is_none())
+    }
+
+    /// Whether an error has been found that is neither waived nor turned down.
+    pub fn has_an_error(&self) -> bool {
+        self.state.locked().has_an_error
+    }
+
+    /// Whether any fault of this job is an error by its rule, whatever the settings make of it.
+    pub fn has_a_fault(&self) -> bool {
+        let is_one = |entry: &Entry| entry.finding.severity == Severity::Error && entry.fault.unknown_group.is_none();
+        self.state.locked().entries.iter().any(is_one)
+    }
+
+    /// Counts each of these stages as skipped unless it has ended.
+    pub fn close(&self, stages: &[Stage], reason: &str) {
+        let mut progress = std::mem::take(&mut self.state.locked().progress);
+        progress.skip_unreached(stages, reason);
+        self.take(progress, &Variant::defaults(&self.target.config.values), &Render::new());
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        self.with_masks(|masks| masks.output(text))
+    }
+
+    fn with_masks<T>(&self, work: impl FnOnce(&Masks) -> T) -> T {
+        work(&Masks { target: self.target, redactor: &self.redactor.locked(), namespace: self.namespace() })
+    }
+
+    /// All that the job has found under one Helm, masked.
+    pub fn record(&self, helm: Option<Helm>) -> GateRecord {
+        let state = self.state.locked();
+        let own = state.entries.iter().filter(|entry| entry.fault.helm.is_none_or(|own| helm == Some(own)));
+        self.with_masks(|masks| GateRecord {
+            sightings: own.map(|entry| entry.sighting(self.job, helm, masks)).collect(),
+            asks_for_values: state.record.asks_for_values.as_deref().map(|words| masks.output(words)),
+            ..state.record.clone()
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! What the gate's verdict is drawn from, and what it comes to for each chart, as the JSON report holds both.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::finding::{Sighting, Waiver};
+use super::rule::{Level, Severity};
+use super::stage::Stage;
+use super::version::Minor;
+
+/// All that one job saw of a chart. Conclusions are drawn from every job's together, so that shards lose nothing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", default)]
+#[schemars(title = "Record")]
+pub struct GateRecord {
+    /// Findings as this job saw them, before merging and waivers.
+    pub sightings: Vec<Sighting>,
+    /// The API groups of the bare server.
+    pub groups: BTreeSet<String>,
+    /// Templates that gave no object under any values. Null where nothing rendered.
+    pub unrendered: Option<BTreeSet<String>>,
+    /// The chart's own words, where it refused all the values that there are.
+    pub asks_for_values: Option<String>,
+    /// The variant that the others build on: `defaults`, or the one that takes their place.
+    pub base: Option<String>,
+    /// How many of the chart's templates could give objects.
+    pub templates: usize,
+    /// How many switches the values have.
+    pub switches: usize,
+    /// The switches that were left out, or need further values. Null where the job never came to them.
+    pub untried_switches: Option<BTreeSet<String>>,
+    /// `--variant` left other values out.
+    pub is_narrowed: bool,
+}
+
+/// What a verdict on charts needs beside the jobs' records.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", default)]
+#[schemars(title = "Terms")]
+pub struct GateTerms {
+    /// The least that fails the gate.
+    pub fail_on: Severity,
+    /// A skipped stage fails its job.
+    pub fail_on_skip: bool,
+    /// `[gate.rules]` of `matrix.toml`.
+    pub rules: BTreeMap<String, Level>,
+    /// Where `matrix.toml` is, from the repository's root.
+    pub matrix_file: String,
+    /// Those of `matrix.toml`.
+    pub waivers: Vec<Waiver>,
+    /// The verdict on each chart.
+    pub charts: Vec<ChartSummary>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case", default)]
+#[schemars(title = "Summary")]
+pub struct ChartSummary {
+    /// The chart's name.
+    pub name: String,
+    /// Where its findings' files lie, from the repository's root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    /// False for manifests and kustomizations.
+    pub is_chart: bool,
+    /// What its `Chart.yaml` claims.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kube_version: Option<String>,
+    /// Its `kubeVersion` admits a version of the matrix that the run left out.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub may_be_checked_elsewhere: bool,
+    /// The minors on which every job passed.
+    pub works_on: Vec<Minor>,
+    /// The `kubeVersion` to write, where it claims more than works.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suggested_kube_version: Option<String>,
+    /// The closing line.
+    pub verdict: String,
+    /// How much of the chart was checked.
+    pub coverage: Coverage,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "Coverage")]
+pub struct Coverage {
+    /// The chart's own templates, less helpers and `NOTES.txt`.
+    pub templates: TemplateCount,
+    /// The switches among its values.
+    pub values: ValueCount,
+    /// The stages that apply, and did not run.
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "Template count")]
+pub struct TemplateCount {
+    /// Those that gave an object under some values, on some version.
+    pub rendered: usize,
+    /// All of them.
+    pub total: usize,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "Value count")]
+pub struct ValueCount {
+    /// Those that were turned on, on some version, and rendered or gave a finding.
+    pub tried: usize,
+    /// All of them.
+    pub total: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "Skipped stage")]
+pub struct Skipped {
+    /// The stage.
+    pub stage: Stage,
+    /// The minors on which it was skipped.
+    pub k8s: BTreeSet<Minor>,
+    /// Why. It starts with the variant, unless that is the base.
+    pub reason: String,
+}
