@@ -26,7 +26,9 @@ pub fn render(report: &Report) -> String {
         suite.add_test_case(verdict);
         junit.add_test_suite(suite);
     }
-    junit.to_string().expect("XML can be written to memory")
+    let skipped = format!(" skipped=\"{}\"", junit.skipped);
+    // The schema that Jenkins validates by has no such count on the root, which is the first element to have one.
+    junit.to_string().expect("XML can be written to memory").replacen(&skipped, "", 1)
 }
 
 fn case(report: &Report, result: &JobResult) -> TestCase {
