@@ -33,6 +33,8 @@ pub struct GateRecord {
     pub untried_switches: Option<BTreeSet<String>>,
     /// `--variant` left other values out.
     pub is_narrowed: bool,
+    /// The job fails only by `--fail-on-skip`.
+    pub fails_by_a_skip: bool,
 }
 
 /// What a verdict on charts needs beside the jobs' records.

@@ -147,6 +147,7 @@ fn set_outcome(result: &mut JobResult, asks_for_values: Option<String>, charges:
     let open_skips = charges.iter().filter(|own| terms.fail_on_skip && own.finding.reason.is_none());
     let skipped: BTreeSet<Stage> = open_skips.filter_map(|own| Some(own.skipped.as_ref()?.stage)).collect();
     result.bad_input = asks_for_values.is_some();
+    result.gate.iter_mut().for_each(|record| record.fails_by_a_skip = failed().next().is_none() && !skipped.is_empty());
     (result.outcome, result.reason) = match asks_for_values {
         Some(words) => (
             Outcome::Error,
