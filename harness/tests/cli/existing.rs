@@ -67,7 +67,10 @@ fn the_gate_says_what_it_leaves_out_and_charts_take_turns_in_a_named_namespace()
         "{ apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: { name: ours } }",
     );
     let ran = project.run(0, &["gate", "app", "role.yaml", "--context", "kubecompat", "--namespace", "app"]);
-    assert_has(&ran.stdout, &["2 passed, 0 failed, 2 skipped", "cannot be given a profile", "it was not applied"]);
+    assert_has(
+        &ran.stdout,
+        &["2 passed, 0 failed, 2 skipped", "cannot be given a profile", "the install was not tested"],
+    );
     let ran = project.run(2, &["gate", "app", "--context", "kubecompat", "--namespace", "default"]);
     assert_has(&ran.stdout, &["the namespace default exists already"]);
 }
@@ -92,11 +95,11 @@ fn helm_stays_within_bounds_whichever_release_it_installs_and_however_the_run_en
     chart(&project, "old/app", &old);
     chart(&project, "app", &[("templates/map.yaml", CONFIG_MAP)]);
     let gate = ["gate", "app", "--context", "kubecompat", "--from", "old/app"];
-    assert_has(&project.run(0, &gate).stdout, &["the upgrade was not tried", "needs --allow-cluster-wide"]);
+    assert_has(&project.run(0, &gate).stdout, &["the upgrade was not tested", "needs --allow-cluster-wide"]);
     assert_eq!(everything(), before);
     let allowed = [&gate[..], &["--allow-cluster-wide"]].concat();
     let ran = Ran::of(&mut project.command(&allowed));
-    assert!(!ran.stdout.contains("was not tried") && ran.code == 0, "{}", ran.stdout);
+    assert!(!ran.stdout.contains("the upgrade was not tested") && ran.code == 0, "{}", ran.stdout);
     assert_eq!(everything(), before);
 
     // A hook deletes its namesake before it is created.

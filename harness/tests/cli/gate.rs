@@ -31,7 +31,7 @@ fn one_refused_object_hides_nothing_and_each_finding_says_where_and_how() {
         ],
     );
     let (ran, report) =
-        project.report(1, &["gate", "app", "--set", "password=hunter2!long", "--skip-switches", "left*"]);
+        project.report(1, &["gate", "app", "--set", "password=hunter2!long", "--skip-switches", "left*", "-v"]);
     let expected = [
         "error api-not-served PodDisruptionBudget/web",
         "error rejected ConfigMap/Web",
@@ -47,6 +47,7 @@ fn one_refused_object_hides_nothing_and_each_finding_says_where_and_how() {
         &ran.stdout,
         &[
             "file: templates/budget.yaml:2",
+            "> 2 | apiVersion: policy/v1beta1",
             "values: ha.budget",
             "use policy/v1 here",
             "--set ha.budget=true,ha.enabled=true",
@@ -54,6 +55,8 @@ fn one_refused_object_hides_nothing_and_each_finding_says_where_and_how() {
             "templates/left-out.yaml never rendered",
         ],
     );
+    assert_has(&ran.stderr, &["rendering app with ha.budget on 1.34", "installing app with defaults on 1.34"]);
+    assert!(!ran.stderr.contains("/api/v1/"), "only -vv shows requests");
     assert!(![ran.stdout, ran.stderr, project.read("report.json")].concat().contains("hunter2"));
     assert_eq!(project.list("app"), ["Chart.yaml", "templates", "values.yaml"]);
     project.assert_nothing_is_left();

@@ -4,6 +4,7 @@ mod bad_input;
 mod cases;
 mod changes;
 mod charts;
+mod coverage;
 mod docker;
 mod downloads;
 mod existing;

@@ -77,10 +77,11 @@ variant.named = { set = { refused = 'Hush-named' } }";
     project.write("matrix.toml", format!("k8s = ['{K8S}']\nhelm = ['3']\n[gate]\n{settings}"));
     let assignments =
         "given.pwd=Hush-pwd,given.dsn=u:Hush-dsn@tcp(db),given.url=db?password=Hush-url,given.list[0].value=Hush-list";
-    let all = outputs(&project, 1, &["gate", "app", "--values", "flag.yaml", "--set", assignments]);
+    let all = outputs(&project, 1, &["gate", "app", "--values", "flag.yaml", "--set", assignments, "-vv"]);
     let rejected = ["pwd", "dsn", "url", "list", "flag-file", "settings-file", "settings", "ct", "ci", "looked-up"];
     rejected.iter().for_each(|name| assert_has(&all, &[&format!("ConfigMap/{name} ")]));
     assert_has(&all, &["Secret/own", "Secret/sample", "cannot use [value]", "/auth/password", "given.pwd=SECRET"]);
+    assert_has(&all, &["/helm template ", "POST /api/v1/namespaces"]);
 
     chart(&project, "required", &[("templates/a.yaml", "{{ fail .Values.key }}")]);
     let required = "prerequisites = [{ chart = 'required', set = { key = 'Hush-prerequisite' } }]";
@@ -95,7 +96,7 @@ fn no_login_and_no_line_of_a_broken_file_is_quoted() {
     chart(&project, "app", &[("templates/web.yaml", DEPLOYMENT)]);
     let with_login = |login: &str| site.url.replace("://", &format!("://{login}@"));
     for address in [with_login("ci:Hush-from"), with_login("Hush-token"), with_login("ci:Hush-1/Hush-2")] {
-        outputs(&project, 3, &["gate", "app", "--from", &format!("{address}/app")]);
+        outputs(&project, 3, &["gate", "app", "--from", &format!("{address}/app"), "-vv"]);
     }
     outputs(&project, 3, &["gate", "app", "--from", &format!("{}/app.tgz?signature=Hush-query", site.url)]);
     outputs(&project, 2, &["gate", "app", "--source", "https://ci:Hush-source@host:port"]);
@@ -134,7 +135,7 @@ fn a_scenarios_transcripts_failures_and_errors_hold_no_credential() {
     let secret = "apply: { apiVersion: v1, kind: Secret, metadata: { name: a }, stringData: { a: Hush-secret } }";
     project.scenario("failure", &format!("steps:\n  - {secret}\n  - serve: {{ command: 'echo $API_TOKEN; sleep 60', env: {{ API_TOKEN: Hush-env }} }}\n  - run: kubectl get secret a -o yaml; exit 1"));
     project.scenario("error", &format!("steps:\n  - {secret}\n  - helm: {{ install: 'git:Hush-secret' }}"));
-    let all = outputs(&project, 2, &["--update", "--helm", "3"]);
+    let all = outputs(&project, 2, &["--update", "--helm", "3", "-vv"]);
     assert_has(&all, &["name: DB_PASSWORD", "postgres://[secret]@db", "message: [secret]", "`[secret]` is no git ref"]);
 }
 

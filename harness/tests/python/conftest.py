@@ -1,5 +1,6 @@
 """The binary, and the reports of one real run and one real gate, which all the tests share."""
 
+import functools
 import json
 import os
 import shutil
@@ -30,7 +31,13 @@ def report_flags(folder: Path) -> list[str]:
 
 
 def schema(name: str) -> dict:
-    return json.loads((ROOT / f"harness/schemas/{name}.json").read_text(encoding="utf-8"))
+    """A copy of its own for each caller."""
+    return json.loads(schema_text(name))
+
+
+@functools.cache
+def schema_text(name: str) -> str:
+    return kubecompat("schema", name).stdout
 
 
 def faults(schema: dict, document: object) -> list[str]:

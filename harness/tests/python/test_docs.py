@@ -1,11 +1,8 @@
 """The examples, commands and links of the docs are not stale."""
 
 import functools
-import os
 import re
 import shlex
-import subprocess
-import sys
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 import yaml
-from conftest import BINARY, ROOT, faults, kubecompat, schema
+from conftest import ROOT, faults, kubecompat, schema
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
@@ -157,8 +154,3 @@ def test_relative_links_resolve(page: Path) -> None:
 
     links = [str(token.attrs[key]) for token in tokens(page) for key in ("href", "src") if key in token.attrs]
     assert [link for link in links if not resolves(link)] == []
-
-
-def test_the_reference_is_fresh() -> None:
-    env = os.environ | {"KUBECOMPAT_BINARY": str(BINARY)}
-    subprocess.run([sys.executable, ROOT / ".ci/reference", "--check"], env=env, check=True)

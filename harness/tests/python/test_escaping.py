@@ -23,7 +23,7 @@ MARKUP = [
 TEXT = "\n".join([*MARKUP, "", "```", "# heading", "\r::warning::forged", "\x1b[31m\x00"])
 NAME = "::notice::forged " + " ".join(MARKUP)
 NAMES = {"name", "chart", "object", "namespace", "file", "field", "folder", "server", "source", "variants"}
-MESSAGES = {"reason", "message", "fix", "reproduce", "diff", "notes", "calls"}
+MESSAGES = {"reason", "message", "fix", "reproduce", "diff", "notes", "calls", "helm-command", "rendered", "text"}
 
 
 def spoil(value: object, key: str = "") -> object:

@@ -92,6 +92,21 @@ def test_a_chart_opens_its_findings(page: Chrome) -> None:
         assert part in text
 
 
+def test_a_row_shows_its_message_and_only_errors_start_open(page: Chrome) -> None:
+    rows = {row.find_element(By.TAG_NAME, "code").text: row for row in page.find_elements(By.CSS_SELECTOR, "main details")}
+    error, warning = rows["api-not-served"], rows["duplicate-key"]
+    assert (error.get_property("open"), warning.get_property("open")) == (True, False)
+    assert "apiVersion: policy/v1beta1" in error.text and "helm template" in error.text
+    assert "twice" in warning.find_element(By.TAG_NAME, "summary").text
+
+
+def test_coverage_is_drawn(page: Chrome, merged_reports: Path) -> None:
+    [chart] = json.loads((merged_reports / "json").read_bytes())["gate"]["charts"]
+    meter, templates = page.find_element(By.TAG_NAME, "meter"), chart["coverage"]["templates"]
+    assert meter.is_displayed()
+    assert [meter.get_property("value"), meter.get_property("max")] == [templates["rendered"], templates["total"]]
+
+
 def test_another_cell_replaces_the_open_one(page: Chrome) -> None:
     click(page, "hook")
     assert "it requires containers" in click(page, "needs-containers")

@@ -1,2 +1,5 @@
 nodePort: false
 debug: false
+metrics: false
+className: false
+trace: false

@@ -8,6 +8,32 @@ spec:
       {{- with .Values.nodePort }}
       nodePort: {{ . }}
       {{- end }}
+      name: a
+    - port: 81
+      name: b
+      {{- with .Values.metrics }}
+      nodePort: {{ . }}
+      {{- end }}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: { name: web }
+spec:
+  {{- with .Values.className }}
+  ingressClassName: {{ . }}
+  {{- end }}
+  defaultBackend: { service: { name: web, port: { number: 80 } } }
+---
+apiVersion: v1
+kind: Pod
+metadata: { name: web }
+spec:
+  containers:
+    - name: web
+      image: web
+      {{- with .Values.trace }}
+      env: [{ name: TRACE, value: {{ . }} }]
+      {{- end }}
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: delete-hook-in-the-way
+version: 1.1.0
