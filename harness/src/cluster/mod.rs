@@ -15,7 +15,8 @@ use std::sync::Arc;
 pub use capabilities::Capabilities;
 use futures_util::future::BoxFuture;
 use kube::config::Kubeconfig;
-pub use node::NAME as SIMULATED_NODE;
+pub use node::sources::Sources;
+pub use node::{NAME as SIMULATED_NODE, START_ANYWAY};
 
 use crate::api::{Api, Request};
 use crate::host::wait::Wait;

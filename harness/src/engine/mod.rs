@@ -13,6 +13,7 @@ pub mod metrics;
 pub mod nodes;
 pub mod objects;
 mod orphans;
+pub mod pod_starter;
 mod pool;
 pub mod serve;
 mod session;

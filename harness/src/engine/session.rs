@@ -191,6 +191,12 @@ impl<'a> Session<'a> {
         &self.cluster().api
     }
 
+    /// The part of a path that confines a list to what may be read. It is empty where that is the whole cluster.
+    pub fn readable_scope(&self) -> String {
+        let is_all = self.cluster().capabilities.reads_cluster_wide;
+        if is_all { String::new() } else { format!("/namespaces/{}", self.namespace) }
+    }
+
     /// For this job's credentials and other files.
     pub fn private_folder(&self) -> PathBuf {
         self.cluster().plane.folder().join(format!("job-{}", self.namespace))

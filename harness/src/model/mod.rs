@@ -2,6 +2,7 @@
 
 pub mod addresses;
 pub mod caller;
+pub mod catalog;
 pub mod compare;
 pub mod connection;
 pub mod constraint;
@@ -19,6 +20,7 @@ pub mod object_id;
 pub mod observation;
 pub mod outcome;
 pub mod path;
+pub mod pod;
 pub mod quantity;
 pub mod range;
 pub mod release;

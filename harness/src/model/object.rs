@@ -68,6 +68,23 @@ pub trait Json {
         self.items("/status/conditions").iter().any(|c| c["type"] == condition && c["status"] == "True")
     }
 
+    fn annotation(&self, key: &str) -> &str {
+        self.text(&format!("/metadata/annotations/{}", key.replace('/', "~1")))
+    }
+
+    /// The events at which Helm creates it. It has none unless it is a hook.
+    fn hook_events(&self) -> impl Iterator<Item = &str> {
+        self.annotation("helm.sh/hook").split(',').map(str::trim).filter(|event| !event.is_empty())
+    }
+
+    fn is_hook(&self) -> bool {
+        self.hook_events().next().is_some()
+    }
+
+    fn is_test(&self) -> bool {
+        self.is_hook() && self.hook_events().all(|event| event.starts_with("test"))
+    }
+
     fn is_terminating(&self) -> bool {
         !self.text("/metadata/deletionTimestamp").is_empty()
     }

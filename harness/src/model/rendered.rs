@@ -10,7 +10,7 @@ use super::compare;
 use super::kinds::ApiKind;
 use super::object::{Json, group_of};
 use super::object_id::ObjectId;
-use super::serve::WORKLOAD_KINDS;
+use super::pod::PodTemplate;
 
 pub const CRD: &str = "CustomResourceDefinition";
 pub const HPA: &str = "HorizontalPodAutoscaler";
@@ -59,15 +59,15 @@ impl Rendered {
     }
 
     pub fn annotation(&self, key: &str) -> &str {
-        self.object["metadata"]["annotations"][key].text("")
+        self.object.annotation(key)
     }
 
     pub fn is_hook(&self) -> bool {
-        !self.annotation("helm.sh/hook").is_empty()
+        self.object.is_hook()
     }
 
     pub fn is_test(&self) -> bool {
-        self.is_hook() && self.annotation("helm.sh/hook").split(',').all(|event| event.trim().starts_with("test"))
+        self.object.is_test()
     }
 
     /// Helm installs these as they are, before it renders, and never touches them again.
@@ -88,10 +88,7 @@ impl Rendered {
 
 /// The `metadata` and `spec` of the pods that an object's controller makes.
 pub fn pod_template(object: &Value) -> Option<&Value> {
-    let is_built_in = !group_of(object.text("/apiVersion")).contains('.');
-    let kind =
-        WORKLOAD_KINDS.iter().find(|kind| is_built_in && object["kind"] == kind.kind && !kind.template.is_empty())?;
-    object.pointer(kind.template)
+    PodTemplate::of(object).filter(|_| object["kind"] != "Pod").map(|pod| pod.value)
 }
 
 /// For a path from a chart's folder, which may lead into a dependency.

@@ -46,6 +46,16 @@ pub fn is_observed(stored: &Value) -> bool {
     stored["status"]["observedGeneration"].as_u64() >= stored["metadata"]["generation"].as_u64()
 }
 
+pub fn fits_no_node(pod: &Value) -> bool {
+    pod.items("/status/conditions").iter().any(|condition| condition["reason"] == "Unschedulable")
+}
+
+/// A count, or a percentage of `total` such as `25%`. None where the field is not set.
+pub fn share(value: &Value, total: u64, rounds_up: bool) -> Option<u64> {
+    let percent = || value.as_str()?.strip_suffix('%')?.parse::<u64>().ok()?.checked_mul(total);
+    value.as_u64().or_else(|| percent().map(|parts| if rounds_up { parts.div_ceil(100) } else { parts / 100 }))
+}
+
 /// Whether its controller replaces pods by itself. `kubectl rollout status` waits for no other.
 pub fn is_automatic(stored: &Value) -> bool {
     let strategy = &stored["spec"]["updateStrategy"];

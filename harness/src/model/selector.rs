@@ -1,15 +1,35 @@
-//! Label selectors, in their written form.
+//! Label selectors.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde_json::Value;
+
+use super::object::Json;
 
 static REQUIREMENT: LazyLock<Regex> = LazyLock::new(|| {
     let word = "[A-Za-z0-9._/-]";
     let pattern = format!(r"^ *(!?) *({word}+) *(?:(==?|!=) *({word}*)|(in|notin) *\(([^()]*)\))? *(?:,|$)");
     Regex::new(&pattern).expect("a built-in pattern is valid")
 });
+
+/// Whether labels satisfy a `LabelSelector`. An empty one takes all, and an absent one none.
+pub fn selects(selector: &Value, labels: &Value) -> bool {
+    let holds = |requirement: &Value| {
+        let value = labels.get(requirement.text("/key"));
+        let is_listed = value.is_some_and(|value| requirement.items("/values").contains(value));
+        match requirement.text("/operator") {
+            "In" => is_listed,
+            "NotIn" => !is_listed,
+            "Exists" => value.is_some(),
+            _ => value.is_none(),
+        }
+    };
+    selector.is_object()
+        && selector.entries("/matchLabels").all(|(key, value)| labels[key] == *value)
+        && selector.items("/matchExpressions").iter().all(holds)
+}
 
 /// Whether labels satisfy a selector such as `app=web,tier in (a,b),!canary`. None where it is malformed.
 pub fn matches(mut selector: &str, labels: &BTreeMap<String, String>) -> Option<bool> {

@@ -85,6 +85,12 @@ pub fn texts_in(value: &Value, path: &str) -> Vec<(String, String)> {
     }
 }
 
+/// How a template writes a whole number of a values file from a million on, since Helm reads it as a float.
+pub fn as_a_float(number: &str) -> Option<String> {
+    let spelling = format!("{:e}", number.parse::<u64>().ok().filter(|number| *number >= 1_000_000)? as f64);
+    spelling.split_once('e').map(|(digits, exponent)| format!("{digits}e+{exponent:0>2}"))
+}
+
 /// Every key, at any depth.
 pub fn keys_in(value: &Value) -> Vec<&str> {
     value.entries("").flat_map(|(key, part)| keys_in(part).into_iter().chain([key.as_str()])).collect()

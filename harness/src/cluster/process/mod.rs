@@ -89,7 +89,7 @@ async fn launch(spec: &Spec, cores: usize, server: &Installed, etcd: &Installed)
     plane.router.look_up_with(&api);
     unless(plane.died(), plane.start_kubernetes(server, &api)).await?;
     let kubelet = Api::connect(kubelet).await?;
-    plane._node = Some(unless(plane.died(), node::start(&api, &kubelet, server.version)).await?);
+    plane._node = Some(unless(plane.died(), node::start(&api, &kubelet, server.version, spec.is_for_the_gate)).await?);
     let capabilities = super::Capabilities { simulates_node: true, ..super::Capabilities::OF_A_PRIVATE_CLUSTER };
     Ok(Started { api, kubeconfig, plane: Box::new(plane), capabilities })
 }

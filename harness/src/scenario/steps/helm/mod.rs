@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::engine::Session;
 use crate::engine::crds;
+use crate::engine::pod_starter::{Leave, PodStarter};
 use crate::engine::{StandIns, barrier, settle};
 use crate::helm::failure::{self, HelmFailure};
 use crate::helm::release::{self, Release};
@@ -25,6 +26,7 @@ use crate::plan::Job;
 pub struct State {
     charts: HashMap<Chart, PathBuf>,
     stand_ins: Option<StandIns>,
+    pod_starter: Option<PodStarter>,
     /// By release: what was last rendered and applied, which the next render prunes.
     applied: HashMap<String, Vec<Value>>,
 }
@@ -49,6 +51,8 @@ pub async fn perform(
     let layers = step.values.iter().map(|layer| Values::from(session.fill(layer)));
     let values = helm.values(&layers.fold(Values::default(), |lower, upper| lower.under(&upper)))?;
     if step.stand_in && state.stand_ins.is_none() {
+        let is_simulated = session.cluster().capabilities.simulates_node;
+        state.pod_starter = is_simulated.then(|| PodStarter::start(session, Leave::Secrets));
         state.stand_ins = Some(StandIns::start(session)?);
     }
     let name = session.fill_text(&step.release);
