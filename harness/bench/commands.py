@@ -40,7 +40,8 @@ class Finished:
 def environment() -> dict[str, str]:
     """Ours, without the settings that would change which jobs run or let them record snapshots."""
     kept = ("KUBECOMPAT_CACHE", "KUBECOMPAT_SOURCE")
-    return {name: value for name, value in os.environ.items() if name in kept or not name.startswith("KUBECOMPAT_")}
+    inherited = {name: value for name, value in os.environ.items() if name in kept or not name.startswith("KUBECOMPAT_")}
+    return inherited | {"KUBECOMPAT_CRDS": os.environ.get("KUBECOMPAT_CRDS", "off")}
 
 
 def clean_up_on_signals() -> None:

@@ -18,6 +18,7 @@ use crate::model::{list, suggest};
 use crate::plan::policy::Policy;
 use crate::plan::shard::Shard;
 use crate::plan::{Choice, Plan, versions};
+use crate::programs::crds::{CrdFiles, CrdSource};
 use crate::programs::{Cache, Programs, Source};
 use crate::report::Destination;
 
@@ -31,6 +32,25 @@ pub struct Sources {
 impl Sources {
     pub fn programs(&self, events: &Events) -> Result<Programs> {
         Ok(Programs::new(Cache::locate()?, self.source.clone(), events.clone()))
+    }
+}
+
+#[derive(Args, Clone)]
+pub struct Crds {
+    /// Where third parties' CRDs come from [default: the cache, then a download if the sources allow official ones]
+    #[arg(long, value_name = "DIR|URL|off", env = "KUBECOMPAT_CRDS", hide_env_values = true)]
+    crds: Option<CrdSource>,
+}
+
+impl Crds {
+    pub fn files(&self, programs: &Programs) -> CrdFiles {
+        CrdFiles::new(programs, self.crds.clone())
+    }
+
+    /// What a command must repeat, since the environment does not say it.
+    pub fn flag(&self) -> Option<String> {
+        let inherited = std::env::var("KUBECOMPAT_CRDS").ok().and_then(|text| text.parse().ok());
+        self.crds.as_ref().filter(|_| self.crds != inherited).map(ToString::to_string)
     }
 }
 

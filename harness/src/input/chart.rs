@@ -1,6 +1,6 @@
 //! Reads a chart's own files, values files, and the words that name a chart.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -11,8 +11,9 @@ use super::{paths, source, yaml};
 use crate::model::error::{Error, Result};
 use crate::model::gate::Previous;
 use crate::model::object::Json;
+use crate::model::pattern;
 use crate::model::release::{Chart, Provider};
-use crate::model::rendered::lies_under_crds;
+use crate::model::rendered::{CRD, lies_under_crds};
 use crate::model::values::{self, Values, ValuesFile};
 
 pub struct ChartFiles {
@@ -207,26 +208,38 @@ fn metadata(folder: &Path) -> Option<Node> {
 }
 
 /// The text of a packed chart's files and its dependencies', by whether Helm renders from them.
+#[derive(Default)]
 pub struct ChartText {
     /// Its metadata, templates, default values and schema.
     pub published: String,
     /// All else that a template could read. None where a dependency is an archive, and could hold anything.
     pub further: Option<String>,
+    /// Each dependency's default values, and last its own.
+    pub defaults: Vec<Value>,
+    /// The groups of the CRDs that it or a dependency has, rendered or not.
+    pub crd_groups: BTreeSet<String>,
 }
 
 pub fn text_of(folder: &Path) -> ChartText {
-    let mut text = ChartText { published: String::new(), further: Some(String::new()) };
+    let mut text = ChartText { further: Some(String::new()), ..ChartText::default() };
+    let group = pattern(r#"(?m)^ {1,4}group: *["']?([\w.-]+)"#);
     for entry in
         WalkDir::new(folder).sort_by_file_name().into_iter().flatten().filter(|entry| entry.file_type().is_file())
     {
         let (name, file) = (paths::relative_name(folder, entry.path()), entry.file_name().to_string_lossy());
-        let read = || std::fs::read_to_string(entry.path()).unwrap_or_default() + "\n";
+        let content = std::fs::read_to_string(entry.path()).unwrap_or_default() + "\n";
+        if content.contains(CRD) && !name.ends_with(".md") {
+            text.crd_groups.extend(group.captures_iter(&content).map(|found| found[1].to_owned()));
+        }
+        if file == "values.yaml" {
+            text.defaults.extend(values_file(entry.path()).map(|file| file.content));
+        }
         if name.contains("templates/") || ["Chart.yaml", "values.yaml", "values.schema.json"].contains(&file.as_ref()) {
-            text.published += &read();
+            text.published += &content;
         } else if name.ends_with(".tgz") {
             text.further = None;
         } else if !name.ends_with(".md") && !lies_under_crds(&name) {
-            text.further.iter_mut().for_each(|further| *further += &read());
+            text.further.iter_mut().for_each(|further| *further += &content);
         }
     }
     text

@@ -19,7 +19,7 @@ pub mod source;
 mod steps;
 mod toml;
 mod variables;
-mod yaml;
+pub mod yaml;
 
 /// A user's configuration for kind, which kind itself will check.
 pub fn kind_config(path: &std::path::Path) -> crate::model::error::Result<serde_json::Value> {

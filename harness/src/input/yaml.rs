@@ -88,6 +88,12 @@ fn beyond_the_standard(source: &Arc<Source>) -> Option<Result<Vec<Node>>> {
     Some(Ok(tree.documents))
 }
 
+/// Whether neither the standard nor libyaml can parse it. Tags, repeated keys and size are for its own reader to judge.
+pub fn is_malformed(source: &Arc<Source>) -> bool {
+    let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&source.text).is_ok();
+    !is_json && Parser::new_from_str(&source.text).any(|event| event.is_err()) && beyond_the_standard(source).is_none()
+}
+
 /// The one document of a file of ours.
 pub fn document(source: &Arc<Source>) -> Result<Node> {
     let mut documents = documents(source)?.into_iter();

@@ -49,6 +49,11 @@ impl Cache {
         self.0.join("kubecompat-conda-index")
     }
 
+    /// Each file is named after its SHA-256. They lie among the programs, since that is the part which CI jobs keep.
+    pub(super) fn crds(&self) -> PathBuf {
+        self.0.join("programs/kubecompat-crds")
+    }
+
     fn programs(&self) -> PathBuf {
         self.0.join("programs").join(format!("{}-{}", machine::os(), machine::arch()))
     }
@@ -134,6 +139,7 @@ impl Cache {
             }
         }
         if programs {
+            remove(self.crds())?;
             let walk = WalkDir::new(self.0.join("programs")).min_depth(3).max_depth(3).into_iter().flatten();
             let packages: Vec<PathBuf> =
                 walk.map(|entry| entry.into_path()).filter(|folder| is_a_packages(folder)).collect();

@@ -2,6 +2,7 @@
 
 mod cache;
 mod conda;
+pub mod crds;
 mod download;
 mod folder;
 mod official;

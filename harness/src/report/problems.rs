@@ -36,7 +36,8 @@ impl JobResult {
 
     /// Whether it went wrong in a way that no finding tells.
     pub fn is_a_problem(&self) -> bool {
-        self.outcome == Outcome::Error || (self.outcome == Outcome::Failed && self.gate.as_ref().is_none_or(|gate| gate.fails_by_a_skip))
+        self.outcome == Outcome::Error
+            || (self.outcome == Outcome::Failed && self.gate.as_ref().is_none_or(|gate| gate.fails_by_a_skip))
     }
 }
 
@@ -69,7 +70,12 @@ impl Report {
             (&result.subject, &result.reason, result.continue_on_error)
         });
         let jobs = jobs.into_iter().map(|results| Problem {
-            rule: if results[0].outcome == Outcome::Error || results[0].gate.is_some() { "could-not-run" } else { "scenario-failed" }.to_owned(),
+            rule: if results[0].outcome == Outcome::Error || results[0].gate.is_some() {
+                "could-not-run"
+            } else {
+                "scenario-failed"
+            }
+            .to_owned(),
             severity: if results[0].continue_on_error { Severity::Warning } else { Severity::Error },
             title: format!(
                 "{} on {}",

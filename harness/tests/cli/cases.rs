@@ -95,7 +95,8 @@ fn lay_out(project: &Project, name: &str) {
 }
 
 fn mismatches(flags: &[String], cases: &[(String, Case)]) -> Vec<String> {
-    let project = Project::new();
+    let mut project = Project::new();
+    project.set_env("KUBECOMPAT_CRDS", Path::new(FOLDER).with_file_name("crds"));
     cases.iter().for_each(|(name, _)| lay_out(&project, name));
     let charts = cases.iter().map(|(name, case)| format!("{}/{name}", case.args[0]));
     let ran = Ran::of(project.command(&["gate", "--report", "json=report.json"]).args(charts).args(flags));

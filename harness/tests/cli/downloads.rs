@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use rustix::process::Signal;
 
-use crate::support::{CONFIG_MAP, K8S, Project, assert_has, eventually};
+use crate::support::{CONFIG_MAP, K8S, Project, Ran, assert_has, eventually};
 
 const ARCH: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
 
@@ -236,4 +236,19 @@ fn a_folder_of_real_programs_serves_an_empty_cache() {
     let (_, report) = project.report(0, &["--update", "--source", "air gap"]);
     assert!(report["programs"].as_array().unwrap().iter().all(|program| program["source"] == "folder"), "{report}");
     assert_has(&project.run(3, &["--k8s", "1.23", "--source", "air gap"]).stdout, &["can be had: 1.34."]);
+}
+
+#[test]
+fn a_crd_that_is_not_the_pinned_one_is_never_kept_and_fails_only_a_mirror_that_was_named() {
+    let site = Site::new();
+    let monitors = "v0.93.0/example/prometheus-operator-crd/monitoring.coreos.com_servicemonitors.yaml";
+    site.put(&format!("/prometheus-operator/prometheus-operator/{monitors}"), "another");
+    let project = site.project(&[]);
+    assert_has(&project.run(3, &["fetch", "--crds", &site.url]).stderr, &["Prometheus Operator", "not the published"]);
+    assert_eq!(project.list("cache/programs/kubecompat-crds"), [""; 0]);
+
+    let by_the_sources = |command: &str| Ran::of(project.command(&[command]).env_remove("KUBECOMPAT_CRDS")).exits(0);
+    assert_has(&by_the_sources("fetch").stderr, &["cannot download the CRDs of Prometheus Operator v0.93.0"]);
+    assert_has(&by_the_sources("doctor").stdout, &["CRDs: not fetched yet: Prometheus Operator v0.93.0, cert-manager"]);
+    assert_has(&project.run(2, &["fetch", "--crds", "nowhere"]).stderr, &["a directory that exists"]);
 }

@@ -107,9 +107,8 @@ kind: Pod
 metadata: { name: test, annotations: { helm.sh/hook: test } }
 spec: { restartPolicy: Never, containers: [{ name: a, image: 'busybox:1.35', command: ['false'] }] }";
     // The old pod stays ready, since the new one never is.
-    let broken_by_the_upgrade = container.replace(
-        "kubecompat/test-webhook:1",
-        "'kubecompat/test-webhook:1{{ if lookup \"v1\" \"ConfigMap\" .Release.Namespace \"web\" }}!{{ end }}'",
+    let broken_by_the_upgrade = format!(
+        "{container}{{{{ if lookup \"v1\" \"ConfigMap\" .Release.Namespace \"web\" }}}}, command: [absent]{{{{ end }}}}"
     );
     let by_expression =
         DEPLOYMENT.replace("matchLabels: { app: web }", "matchExpressions: [{ key: app, operator: Exists }]");
@@ -117,11 +116,25 @@ spec: { restartPolicy: Never, containers: [{ name: a, image: 'busybox:1.35', com
     chart(&project, "old/app", &[("templates/web.yaml", &old), ("templates/map.yaml", CONFIG_MAP)]);
     let new = by_expression.replace("image: web", &broken_by_the_upgrade);
     chart(&project, "app", &[("templates/web.yaml", &new), ("templates/test.yaml", test)]);
-    let gate = ["gate", "app", "--backend", "kind", "--helm", "4", "--from", "old/app"];
+    // No real pod is waited for that could never start.
+    let reads = |name: &str| format!("image: 'busybox:1.35', envFrom: [secretRef: {{ name: {name} }}]");
+    let hook = test.replace("hook: test", "hook: pre-install").replace("image: 'busybox:1.35'", &reads("absent"));
+    let web = DEPLOYMENT.replace("image: web", &reads("brought"));
+    chart(
+        &project,
+        "needy",
+        &[("values.yaml", "secret: brought"), ("templates/web.yaml", &web), ("templates/hook.yaml", &hook)],
+    );
+    let gate = ["gate", "app", "needy", "--backend", "kind", "--helm", "4", "--from", "old"];
     let (ran, report) = project.report(1, &gate);
-    let expected =
-        ["error pods-not-ready Deployment/web", "error test-failed -", "warning call-forbidden ServiceAccount/default"];
-    assert_eq!(found(&report), expected, "{}", ran.stdout);
-    assert_has(&ran.stdout, &["after the upgrade from 1.0.0, web: InvalidImageName"]);
+    let expected = [
+        "error missing-reference Pod/test",
+        "error pods-not-ready Deployment/web",
+        "error test-failed -",
+        "warning call-forbidden ServiceAccount/default",
+    ];
+    let told: Vec<String> = found(&report).into_iter().filter(|finding| !finding.starts_with("note")).collect();
+    assert_eq!(told, expected, "{}", ran.stdout);
+    assert_has(&ran.stdout, &["after the upgrade from 1.0.0, web: CrashLoopBackOff", "its pods cannot start here"]);
     assert!(!ran.stdout.contains("no image was run"));
 }

@@ -19,6 +19,7 @@ def kubecompat(*arguments: str | Path, cwd: Path = ROOT, **variables: str) -> su
     """Runs the binary, deaf to the caller's CI system and settings, but for where programs come from."""
     kept = ("KUBECOMPAT_CACHE", "KUBECOMPAT_SOURCE")
     env = {k: v for k, v in os.environ.items() if k in kept or not k.startswith(("KUBECOMPAT_", "GITHUB_"))}
+    env["KUBECOMPAT_CRDS"] = "off"
     env |= {"NO_COLOR": "1", **variables}
     return subprocess.run(
         [BINARY, *arguments], cwd=cwd, env=env, capture_output=True, encoding="utf-8", timeout=300, check=False

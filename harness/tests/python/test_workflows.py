@@ -52,7 +52,8 @@ def environment():
     }
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "kubecompat"
     cache = Path(os.environ.get("KUBECOMPAT_CACHE") or default).resolve()
-    return kept | {"KUBECOMPAT_CACHE": str(cache), "no_proxy": "127.0.0.1," + kept.get("no_proxy", "")}
+    proxies = "127.0.0.1," + kept.get("no_proxy", "")
+    return kept | {"KUBECOMPAT_CACHE": str(cache), "KUBECOMPAT_CRDS": "off", "no_proxy": proxies}
 
 
 def call(folder, *command):

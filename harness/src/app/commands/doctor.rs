@@ -1,15 +1,17 @@
 //! `doctor`: whether this machine and this project can run, and what to change if not.
 
 use crate::app::attend;
-use crate::app::options::{self, Sources};
+use crate::app::options::{self, Crds, Sources};
 use crate::cluster::kind::{node_image, requirements};
 use crate::cluster::leftovers;
 use crate::host::docker::Engine;
 use crate::host::scratch::Scratch;
 use crate::host::{files, machine};
+use crate::model::catalog::CATALOG;
 use crate::model::error::{Context, Result};
 use crate::model::releases::RELEASES;
 use crate::model::{counted, list};
+use crate::programs::crds::CrdFiles;
 use crate::programs::{Package, Programs, Source, Wanted};
 use crate::report::Exit;
 use crate::report::style::{self, BAD, CAUTION, GOOD, PLAIN, paint};
@@ -18,6 +20,8 @@ use crate::report::style::{self, BAD, CAUTION, GOOD, PLAIN, paint};
 pub struct Arguments {
     #[command(flatten)]
     sources: Sources,
+    #[command(flatten)]
+    crds: Crds,
 }
 
 enum Health {
@@ -35,6 +39,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
             ("temporary files", private_folders(&programs)),
             ("cache", cache(&programs)),
             ("sources", Ok(sources(&programs))),
+            ("CRDs", Ok(crds(&arguments.crds.files(&programs)))),
             ("kind", Ok(containers().await)),
             ("project", project(&programs)),
         ];
@@ -102,6 +107,21 @@ fn sources(programs: &Programs) -> Health {
         return Health::Limited(format!("{text}\nconda-forge is passed over, since micromamba is not on PATH"));
     }
     Health::Well(text)
+}
+
+fn crds(files: &CrdFiles) -> Health {
+    let releases = |are_at_hand: bool| {
+        let products = CATALOG.chunk_by(|a, b| a.product == b.product);
+        let own = products.filter(|entries| entries.iter().all(|entry| files.at_hand(entry).is_some()) == are_at_hand);
+        list(own.map(|entries| entries[0].release()))
+    };
+    let lines = |lines: [(&str, String); 2]| {
+        let told = lines.into_iter().filter(|(_, releases)| !releases.is_empty());
+        told.map(|(label, releases)| format!("{label}: {releases}")).collect::<Vec<_>>().join("\n")
+    };
+    let lack = if files.may_download() { "not fetched yet" } else { "left unchecked, unless --crds names a source" };
+    let text = lines([("at hand", releases(true)), (lack, releases(false))]);
+    if releases(false).is_empty() { Health::Well(text) } else { Health::Limited(text) }
 }
 
 /// The process backend needs none of this, so a lack is no failure.

@@ -3,11 +3,15 @@
 use futures_util::{StreamExt, stream};
 
 use crate::app::attend;
-use crate::app::options::{self, Clusters};
+use crate::app::options::{self, Clusters, Crds};
 use crate::cluster::kind;
+use crate::model::catalog;
+use crate::model::counted;
 use crate::model::error::{Error, Result};
+use crate::model::event::Events;
 use crate::model::matrix::DEFAULT_PROFILE;
 use crate::model::outcome::Backend;
+use crate::programs::crds::CrdFiles;
 use crate::programs::{Package, Wanted};
 use crate::report::{Exit, style};
 
@@ -15,6 +19,8 @@ use crate::report::{Exit, style};
 pub struct Arguments {
     #[command(flatten)]
     clusters: Clusters,
+    #[command(flatten)]
+    crds: Crds,
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
@@ -44,7 +50,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
                 kind::fetch(&choice.spec(&project.matrix, *k8s, DEFAULT_PROFILE, true), &programs, &events).await?;
             }
         }
-        Ok(())
+        fetch_crds(&arguments.crds.files(&programs), &events).await
     })?;
     for installed in results.iter().flatten() {
         style::print(format!("{} in {}\n", installed.provenance, installed.folder.display()));
@@ -52,4 +58,23 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let errors: Vec<Error> = results.into_iter().filter_map(Result::err).collect();
     errors.iter().for_each(|error| style::print_to_stderr(error.render(true)));
     Ok(attended.exit(errors.first().map_or(Exit::Held, Exit::from)))
+}
+
+/// The gate can do without them, so only a mirror that the user named has to deliver.
+async fn fetch_crds(files: &CrdFiles, events: &Events) -> Result<()> {
+    let mut fetched = 0;
+    for entry in catalog::files() {
+        match files.get(entry).await {
+            Ok(path) => fetched += usize::from(path.is_some()),
+            Err(error) if files.named.is_some() => return Err(error),
+            Err(error) => {
+                events.note(error.to_string());
+                break;
+            }
+        }
+    }
+    if fetched > 0 {
+        style::print(format!("{} of third parties' CRDs\n", counted(fetched, "file")));
+    }
+    Ok(())
 }

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::app::options::{self, Clusters, Execution, Footprint};
+use crate::app::options::{self, Clusters, Crds, Execution, Footprint};
 use crate::app::rounds::{self, Changes, Round};
 use crate::engine::Pool;
 use crate::gate::schedule::jobs::Gate;
 use crate::gate::source::changed::{self, Selection};
+use crate::gate::source::crds::RealCrds;
 use crate::gate::source::discovery::{self, STANDARD_INPUT};
 use crate::gate::source::prepare::prepare;
 use crate::gate::source::target::Target;
@@ -90,6 +91,8 @@ pub struct Arguments {
     all: bool,
     #[command(flatten)]
     clusters: Clusters,
+    #[command(flatten)]
+    crds: Crds,
     #[command(flatten)]
     execution: Execution,
 }
@@ -186,7 +189,8 @@ impl Arguments {
         terms.fail_on = self.fail_on.map_or(terms.fail_on, Severity::from);
         terms.fail_on_skip = policy.fail_on_skip;
         events.emit(Event::Terms(terms.clone()));
-        Gate { pool, policy, root: &project.root, targets: &targets, terms: &terms, events }.run(&jobs).await;
+        let crds = &RealCrds::new(self.crds.files(&pool.programs), events);
+        Gate { pool, policy, root: &project.root, targets: &targets, terms: &terms, crds, events }.run(&jobs).await;
         Ok(round)
     }
 
@@ -234,6 +238,7 @@ impl Arguments {
         };
         let single = [
             ("--from", self.from.clone()),
+            ("--crds", self.crds.flag()),
             ("--namespace", self.namespace.clone()),
             ("--release-name", self.release_name.clone()),
             ("--timeout", self.timeout.map(|limit| humantime::format_duration(limit).to_string())),

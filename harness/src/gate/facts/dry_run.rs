@@ -43,6 +43,8 @@ pub struct Answers {
     pub rejected_by: BTreeMap<Helm, HelmRejection>,
     /// It is a Namespace that the gate has had to create already.
     pub is_taken_namespace: bool,
+    /// The third party's release whose CRD the gate installed for it.
+    pub crd_release: Option<String>,
 }
 
 pub enum Create {
@@ -72,7 +74,14 @@ pub enum HelmRejection {
 
 impl Answers {
     pub fn new(create: Create) -> Self {
-        Self { create, apply: None, warnings: Vec::new(), rejected_by: BTreeMap::new(), is_taken_namespace: false }
+        Self {
+            create,
+            apply: None,
+            warnings: Vec::new(),
+            rejected_by: BTreeMap::new(),
+            is_taken_namespace: false,
+            crd_release: None,
+        }
     }
 
     pub fn has_undeclared_field(&self) -> bool {

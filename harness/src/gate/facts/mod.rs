@@ -4,7 +4,9 @@
 
 mod divergence;
 mod dry_run;
+mod makers;
 mod release;
+mod survey;
 
 use std::sync::Arc;
 
@@ -12,7 +14,9 @@ use serde_json::Value;
 
 pub use self::divergence::*;
 pub use self::dry_run::*;
+pub use self::makers::*;
 pub use self::release::*;
+pub use self::survey::*;
 use crate::helm::failure::{HelmFailure, RenderFailure};
 use crate::model::object_id::ObjectId;
 use crate::model::observation::ProgramReport;
@@ -40,6 +44,18 @@ pub enum Fact {
     PodsRejected(Podless, After),
     /// On real nodes, a workload gets no ready pod.
     PodsNotReady(Unready, After),
+    /// What the release's objects refer to, and what is there.
+    Survey(Arc<Survey>),
+    /// A hook's pod lacked an object or a key when its turn came.
+    HookLacks(HookLack, Stage),
+    /// The workloads meet the restricted Pod Security level, and the server says this of a hook.
+    HookNotRestricted(ObjectId, String),
+    /// The upgrade changed what a pod reads only at its start, and did not restart it.
+    StaleInput(StaleInput),
+    ClaimAbandoned(AbandonedClaim),
+    CallerLeftBehind(LeftCaller),
+    /// After a sound install and an uninstall that left these objects, the same install fails.
+    ReinstallFailed(HelmFailure, Vec<ObjectId>),
     /// A served program has ended, or has been stopped.
     ProgramEnded(ProgramReport),
     /// Pods or served programs made requests that were forbidden, not served or deprecated.
@@ -55,9 +71,16 @@ pub enum Fact {
     /// An upgrade changed the count that an HPA had set to this one, or with None failed over it.
     ReplicasOverwritten(HeldCount, Option<u64>),
     /// A Secret before and after an upgrade that changed neither the chart nor its values.
-    SecretReapplied { before: Value, after: Value },
+    SecretReapplied {
+        before: Value,
+        after: Value,
+    },
     /// A sample was applied again after the upgrade or the rollback.
-    SampleReapplied { dry_run: DryRun, after: After, was_rejected_before: bool },
+    SampleReapplied {
+        dry_run: DryRun,
+        after: After,
+        was_rejected_before: bool,
+    },
     /// The CRDs, custom resources and PersistentVolumeClaims that were there before the upgrade, and are gone.
     DataDeleted(Vec<Value>),
     /// An object is stored otherwise after the upgrade than after a fresh install.
@@ -133,7 +156,11 @@ impl Fact {
             | Self::Gap(_)
             | Self::Skipped(_) => return None,
             Self::RenderFailed(_) | Self::MalformedKubeVersion(_) | Self::OfflineRender(_) => Stage::Render,
-            Self::DryRun(_) => Stage::DryRun,
+            Self::DryRun(_) | Self::HookNotRestricted(..) => Stage::DryRun,
+            Self::Survey(survey) => survey.after.stage(),
+            Self::HookLacks(_, stage) => *stage,
+            Self::StaleInput(_) | Self::ClaimAbandoned(_) => Stage::Upgrade,
+            Self::CallerLeftBehind(_) | Self::ReinstallFailed(..) => Stage::Uninstall,
             Self::CommandFailed(command) => command.stage,
             Self::PodsRejected(_, after) | Self::PodsNotReady(_, after) => after.stage(),
             Self::ProgramEnded(_)

@@ -15,7 +15,10 @@ use crate::gate::verdict::severity;
 use crate::helm::HelmProgram;
 use crate::model::Locked;
 use crate::model::error::Result;
-use crate::model::rendered::Render;
+use crate::model::object_id::ObjectId;
+use crate::model::pod::PodTemplate;
+use crate::model::pod::needs::{self, Need};
+use crate::model::rendered::{Render, find};
 use crate::model::rule::Severity;
 use crate::model::version::Helm;
 
@@ -114,7 +117,16 @@ fn plan(
 ) -> (Install, HookSet) {
     let mut plan = job.plan(whole, helm.wanted, &variants.optional);
     let own: Vec<_> = plan.accepted.iter().filter(|rendered| rendered.is_hook() && !rendered.is_test()).collect();
-    let hooks = (helm.wanted, job.dry_runs.noise.digests(own.iter().copied()));
+    // Other values may take away what the same hooks read.
+    let needs: Vec<Need> = own.iter().filter_map(|hook| PodTemplate::of(&hook.object)).flat_map(needs::of).collect();
+    let is_met = |need: &Need| {
+        let found = find(&plan.accepted, &ObjectId::named(need.kind, &need.name));
+        u64::from(need.unmet_by(found.map(|found| &found.object)).is_none())
+    };
+    let hooks = (
+        helm.wanted,
+        job.dry_runs.noise.digests(own.iter().copied()).into_iter().chain(needs.iter().map(is_met)).collect(),
+    );
     let leave_nothing = own.iter().all(|hook| hook.annotation("helm.sh/hook-delete-policy").contains("hook-succeeded"));
     let may_have_any = !own.is_empty() || job.job.cluster.target().earlier().is_some();
     plan.leaves_hooks_out = may_have_any && leave_nothing && sound.contains(&hooks);
@@ -168,7 +180,13 @@ impl Installer<'_> {
         let (ledger, faults) = (self.job.job.ledger, self.under_each_helm(&whole).await?);
         let suspect = |fault: &Fault| {
             let by_its_hpa = fault.rule == hpa_replicas_conflict::RULE;
-            mixtures::suspects(&self.variants.base, &members, fault.object()?, by_its_hpa).first().copied()
+            let bringers = mixtures::suspects(&self.variants.base, &members, fault.object()?, by_its_hpa);
+            let writer =
+                || mixtures::writer_of(&self.variants.base, &members, &whole, fault.object()?, fault.field.as_deref()?);
+            bringers
+                .into_iter()
+                .min_by_key(|own| own.variant.switches.iter().map(|switch| switch.parents.len()).sum::<usize>())
+                .or_else(writer)
         };
         if let Some(error) = faults.iter().find(|fault| members.len() > 1 && self.is_new_error(fault, &whole)) {
             for part in mixtures::split(&members, suspect(error)) {

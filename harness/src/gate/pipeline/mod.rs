@@ -1,5 +1,6 @@
 //! The order of one job's work. Each step runs a stage, and hands its facts to the ledger.
 
+mod bare_cluster;
 mod installs;
 pub mod job;
 mod manifests;
@@ -37,7 +38,9 @@ async fn check_chart(job: &Job<'_>, chart: &ReadyChart) -> Result<Ending> {
     let at_providers = portability::check_other_renders(&job, &variants, &mixtures).await?;
     drop(stand_ins);
 
+    let wholes: Vec<_> = mixtures.iter().map(|mixture| mixture.whole.clone()).collect();
     installs::run(&job, &variants, mixtures, &at_providers).await?;
+    bare_cluster::check(&job, &variants, &wholes).await?;
     upgrades::check_old_values(&job, &variants).await?;
     // This is last, since the cluster is of no use afterwards.
     upgrades::upgrade_cluster(&job, &variants).await?;

@@ -48,6 +48,13 @@ async fn check_offline(job: &ChartJob<'_>, variants: &Variants, installed: &[&Re
     for helm in &job.job.cluster.helms {
         let render = async |own: &&RenderedVariant| job.renderer.render_offline(helm, &own.variant.values).await;
         for (usual, render) in side_by_side(chosen.clone(), &render).try_collect::<Vec<_>>().await? {
+            // A chart that insists on a third party's CRD fails on a cluster without it too.
+            let needs_a_crd =
+                usual.render.iter().any(|own| job.job.cluster.third_parties.groups().contains(own.group()));
+            if needs_a_crd && render.as_ref().is_err_and(|failure| failure.cause == RenderCause::OnPurpose) {
+                job.job.progress.advance();
+                continue;
+            }
             let fact = Fact::OfflineRender(dry_run_both(job, usual, &render).await?);
             let faults = judge(job, fact, usual).into_iter().map(|fault| fault.only_under(helm.wanted));
             report(job, variants, faults, usual, render.as_ref().unwrap_or(&usual.render));
@@ -124,7 +131,7 @@ fn judge(job: &ChartJob, fact: Fact, usual: &RenderedVariant) -> Vec<Fault> {
 }
 
 /// A mixture's fault is told with the switch that brings its object.
-fn report(
+pub fn report(
     job: &ChartJob,
     variants: &Variants,
     faults: impl IntoIterator<Item = Fault>,

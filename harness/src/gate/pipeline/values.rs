@@ -118,6 +118,7 @@ pub async fn render_and_dry_run(job: &ChartJob<'_>, base: RenderedVariant) -> Re
     let others = listed.iter().chain(&switches).flat_map(|own| &own.render).map(|rendered| rendered.id());
     let optional = others.filter(|id| !in_base.contains(id)).collect::<BTreeSet<_>>().into_iter().collect();
     let variants = Variants { base, listed, switches, optional };
+    ledger.learn_every_object(variants.all().flat_map(|own| &own.render));
     let used: HashSet<&String> = variants.all().flat_map(|own| &own.render).map(|rendered| &rendered.file).collect();
     ledger.edit(|record| {
         (record.switches, record.untried_switches) = (all_switches.len(), Some(untried));
@@ -170,6 +171,7 @@ async fn render_all(
 async fn dry_run(job: &ChartJob<'_>, variant: &RenderedVariant) -> Result<()> {
     let (dry_runs, mut evidence) = (job.dry_runs.run_variant(variant).await?, Evidence::default());
     evidence.record_facts(Stage::DryRun, Checked::ran(dry_runs.into_iter().map(Fact::DryRun).collect()));
+    evidence.add(job.dry_runs.pod_security(variant).await?);
     job.job.ledger.take(evidence, &variant.variant, &variant.render);
     Ok(())
 }

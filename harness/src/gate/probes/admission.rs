@@ -13,7 +13,7 @@ use crate::model::addresses;
 use crate::model::caller::may_be_asked_about;
 use crate::model::error::Result;
 use crate::model::kinds::ApiKind;
-use crate::model::object::{Json, is_namespace_name};
+use crate::model::object::{Json, group_of, is_namespace_name};
 use crate::model::observation::{Answer, Refusal};
 use crate::model::rendered::Rendered;
 use crate::model::step::ApplyMode;
@@ -28,6 +28,8 @@ pub struct Question<'a> {
     pub defined: &'a BTreeSet<ApiKind>,
     /// Its group is no third party's.
     pub is_own_group: bool,
+    /// Their CRDs are the gate's, and other releases of those have other kinds and versions.
+    pub pinned_groups: &'a BTreeSet<&'static str>,
 }
 
 pub async fn ask(session: &Session<'_>, rendered: &Rendered, question: Question<'_>) -> Result<Answers> {
@@ -36,7 +38,8 @@ pub async fn ask(session: &Session<'_>, rendered: &Rendered, question: Question<
     let exchange = objects::write(session, object, question.mode, question.is_for_good).await?;
     let create = match exchange.answer {
         Answer::NotServed => {
-            let served = crds::served_kinds(session).await?;
+            let mut served = crds::served_kinds(session).await?;
+            served.retain(|(api_version, _)| !question.pinned_groups.contains(group_of(api_version)));
             let mut unserved = Unserved::new(rendered, &served, question.defined, question.is_own_group);
             if unserved.is_of_an_unknown_group() && session.cluster().capabilities.writes_cluster_wide {
                 unserved.metadata_rejection = try_metadata(session, object).await?;

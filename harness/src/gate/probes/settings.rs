@@ -1,8 +1,9 @@
 //! Tells whether an object is rejected only because a `false` in the values was no switch, but one of its settings.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::engine::{Session, objects};
+use crate::gate::variants::settings::{switched_back, with_each_true};
 use crate::model::error::Result;
 use crate::model::observation::{Answer, Refusal};
 use crate::model::step::ApplyMode;
@@ -54,37 +55,11 @@ pub async fn explain_rejection(
     Ok(false)
 }
 
-/// The object with each `true` that has a switch's own name set back, if it has any.
-pub fn switched_back(object: &Value, switches: &[Switch]) -> Option<Value> {
-    let is_a_switch = |name: &str| switches.iter().any(|switch| switch.keys.last().is_some_and(|key| key == name));
-    with_each_true(object, &is_a_switch, &|fields, name| fields[name] = false.into())
-}
-
 /// As `ingressClassName` is after `className`, or `externalName` after `dbExternalName`.
 fn is_named_after(field: &str, switch: &Switch) -> bool {
     let (field, key) = (field.to_lowercase(), switch.keys.last().map_or(String::new(), |key| key.to_lowercase()));
     // An environment variable's `value` takes any text, and is part of too many names.
     field == key || (field.len().min(key.len()) > "value".len() && (field.contains(&key) || key.contains(&field)))
-}
-
-type Edit<'a> = dyn Fn(&mut Map<String, Value>, &str) + 'a;
-
-fn with_each_true(object: &Value, is_meant: &dyn Fn(&str) -> bool, edit: &Edit) -> Option<Value> {
-    fn walk(value: &mut Value, is_meant: &dyn Fn(&str) -> bool, edit: &Edit) {
-        match value {
-            Value::Object(fields) => {
-                fields.values_mut().for_each(|value| walk(value, is_meant, edit));
-                let meant = fields.iter().filter(|(name, value)| **value == true && is_meant(name));
-                let names: Vec<String> = meant.map(|(name, _)| name.clone()).collect();
-                names.iter().for_each(|name| edit(fields, name));
-            }
-            Value::Array(items) => items.iter_mut().for_each(|item| walk(item, is_meant, edit)),
-            _ => {}
-        }
-    }
-    let mut edited = object.clone();
-    walk(&mut edited, is_meant, edit);
-    (edited != *object).then_some(edited)
 }
 
 fn names_of_trues(value: &Value) -> std::collections::BTreeSet<&str> {

@@ -42,7 +42,17 @@ mod tests {
             Arc::new(Rendered::new(object, "crds/web.yaml".to_owned()))
         };
         let (variant, render) = (Variant::defaults(&Default::default()), vec![crd("Cluster")]);
-        let context = Context { variant: &variant, render: &render, optional: &[], templates: &Default::default() };
+        let (templates, k8s) = (&Default::default(), crate::model::version::Minor(34));
+        let context = Context {
+            variant: &variant,
+            render: &render,
+            optional: &[],
+            every_object: &render,
+            templates,
+            defaults: &[],
+            is_a_chart: true,
+            k8s,
+        };
         let count = |earlier| check(&Fact::EarlierCrds(earlier), &context).len();
         assert_eq!([count(vec![crd("Cluster")]), count(vec![crd("Namespaced")]), count(Vec::new())], [0, 1, 1]);
     }

@@ -16,7 +16,11 @@ finding for that release.",
 pub fn check(fact: &Fact, _: &Context) -> Vec<Fault> {
     let Fact::ReplicasOverwritten(HeldCount { target, count }, now) = fact else { return Vec::new() };
     let message = match now {
-        Some(now) => format!("an upgrade resets the {count} replicas that the HPA had set to {now}"),
+        // The HPA may have raised the count again before it was read, so the template's own is told.
+        Some(_) => {
+            let reset = target["spec"]["replicas"].as_u64().unwrap_or(1);
+            format!("an upgrade resets the {count} replicas that the HPA had set to {reset}")
+        }
         None => "an upgrade fails once the HPA has scaled: `.spec.replicas` then belongs to kube-controller-manager"
             .to_owned(),
     };
@@ -37,7 +41,7 @@ mod tests {
     fn a_reset_and_a_conflict_are_the_same_fault_of_the_same_field() {
         let fault =
             |now| only_fault(check, Fact::ReplicasOverwritten(HeldCount { target: deployment(), count: 3 }, now));
-        assert_eq!(fault(Some(1)).message, "an upgrade resets the 3 replicas that the HPA had set to 1");
+        assert_eq!(fault(Some(2)).message, "an upgrade resets the 3 replicas that the HPA had set to 1");
         assert!(fault(None).message.starts_with("an upgrade fails") && fault(None).field == fault(Some(1)).field);
     }
 }

@@ -27,7 +27,11 @@ rules! {
     rejected,
     field_dropped,
     no_pods,
+    missing_reference,
+    pod_cannot_start,
     pods_not_ready,
+    dangling_reference,
+    rollout_stuck,
     test_failed,
     hpa_cannot_scale,
     hpa_replicas_conflict,
@@ -36,6 +40,7 @@ rules! {
     upgrade_failed,
     rollback_failed,
     uninstall_failed,
+    left_behind,
     next_upgrade_fails,
     upgrade_loses_data,
     upgrade_differs,
@@ -43,6 +48,12 @@ rules! {
     provider_version,
     crd_not_upgraded,
     webhook_blocks_install,
+    selector_too_wide,
+    hook_blocks_retry,
+    stale_pods,
+    blocks_drain,
+    pod_security,
+    garbled_value,
     old_values_fail,
     offline_render,
     api_deprecated,
@@ -56,10 +67,21 @@ rules! {
     not_checked,
 }
 
+const BY_THE_SCHEMA: [Rule; 5] =
+    [rejected::RULE, field_dropped::RULE, api_deprecated::RULE, server_warning::RULE, gitops_drift::RULE];
+
 /// What every rule makes of a fact.
 pub fn check(fact: &Fact, context: &Context) -> Vec<Fault> {
     let faults = CHECKS.iter().flat_map(|check| check(fact, context));
-    faults.map(|fault| Fault { stage: fact.stage(), ..fault }).collect()
+    let release = if let Fact::DryRun(dry_run) = fact { dry_run.answers.crd_release.as_ref() } else { None };
+    let told = |mut fault: Fault| {
+        // Another release of a third party's CRD may judge otherwise.
+        if let Some(release) = release.filter(|_| BY_THE_SCHEMA.contains(&fault.rule)) {
+            fault.message = format!("by the CRD of {release}, {}", fault.message);
+        }
+        Fault { stage: fact.stage(), ..fault }
+    };
+    faults.map(told).collect()
 }
 
 /// A rule's place in the list.

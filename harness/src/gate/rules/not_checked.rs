@@ -9,11 +9,12 @@ The gate could not try something, and says why. Where a whole stage was
 skipped, as when this backend lacks it or the earlier release does not install,
 the closing line names it, and --fail-on-skip fails on it. The other gaps fail
 nothing: a third party's CRD is absent, a template never rendered, a switch
-needs more values, or a certificate came from a stand-in.",
+needs more values, a certificate came from a stand-in, or a program could create
+a missing Secret at run time.",
     advice: "\
-To close the gap, list the real CRDs under `prerequisites`, give the missing
-values in a `ci/` file or a named variant, or run real pods with
---backend kind.",
+To close the gap, list the real CRDs under `prerequisites` or name a source with
+--crds, give the missing values in a `ci/` file or a named variant, or run real
+pods with --backend kind.",
 };
 
 pub fn check(fact: &Fact, _: &Context) -> Vec<Fault> {

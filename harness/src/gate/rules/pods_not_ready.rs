@@ -4,8 +4,8 @@ pub const RULE: Rule = Rule {
     id: "pods-not-ready",
     severity: Severity::Error,
     meaning: "\
-On real nodes, a workload's containers keep crashing, or no pod of its present
-template is ready within `--timeout`. This is checked after the install, the
+On real nodes, a workload's containers keep crashing, or its rollout does not
+finish within `--timeout`. This is checked after the install, the
 upgrade from --from and the rollback. It is also raised when a program under
 `serve` ends with a failure. Real pods that fail under a `ci/` file are only a
 warning, since they may need more than the file gives.",

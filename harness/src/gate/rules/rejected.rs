@@ -25,11 +25,12 @@ const MOVE_THE_FIELD: &str = "remove the field, or move it to where this version
 pub fn check(fact: &Fact, context: &Context) -> Vec<Fault> {
     match fact {
         Fact::DryRun(dry_run) => {
-            let by_helms = dry_run.answers.rejected_by.iter().filter_map(|(helm, how)| by_helm(dry_run, *helm, how));
+            let by_helms =
+                dry_run.answers.rejected_by.iter().filter_map(|(helm, how)| by_helm(dry_run, *helm, how, context));
             by_a_create(dry_run, context)
                 .into_iter()
                 .chain(by_helms)
-                .map(|fault| fault.on(&dry_run.rendered.object))
+                .map(|fault| unless_it_lacks_values(fault, dry_run, context).on(&dry_run.rendered.object))
                 .collect()
         }
         Fact::CommandFailed(command) if !command.failure.failed_to_render => {
@@ -37,6 +38,15 @@ pub fn check(fact: &Fact, context: &Context) -> Vec<Fault> {
         }
         _ => Vec::new(),
     }
+}
+
+/// A switch for a rule, a route or a trigger is no use without one, so a third party's CRD is bound to miss that.
+fn unless_it_lacks_values(fault: Fault, dry_run: &DryRun, context: &Context) -> Fault {
+    if fault.fixable == Fixable::ByMoreValues && dry_run.answers.crd_release.is_some() && context.is_under_a_switch() {
+        return not_checked::note(format!("the switch needs further values: {}", fault.message))
+            .fix("give the values that it needs in a `ci/` file or a named variant");
+    }
+    fault
 }
 
 fn by_a_create(dry_run: &DryRun, context: &Context) -> Option<Fault> {
@@ -80,7 +90,12 @@ fn of_refusal(refusal: &Refusal) -> Fault {
     Fault { causes, ..Fault::new(RULE, &refusal.message).field(field).fix(fix) }
 }
 
-fn by_helm(DryRun { answers, .. }: &DryRun, helm: Helm, how: &HelmRejection) -> Option<Fault> {
+fn by_helm(
+    DryRun { rendered, answers, .. }: &DryRun,
+    helm: Helm,
+    how: &HelmRejection,
+    context: &Context,
+) -> Option<Fault> {
     let apply = answers.apply.as_ref()?;
     // A field that the schema lacks is one fault, whether a Helm drops it or rejects it.
     if answers.has_undeclared_field() && matches!(&answers.create, Create::Stored(stored) if !stored.dropped.is_empty())
@@ -97,7 +112,11 @@ fn by_helm(DryRun { answers, .. }: &DryRun, helm: Helm, how: &HelmRejection) -> 
             Objection::Other => "change the object as the server asks: Helm 4 applies server-side, which is stricter",
         }),
     };
-    Some(fault.field(&apply.field).only_under(helm))
+    // A create drops a null, and a server-side apply validates it.
+    let is_left_empty = apply.objection == Objection::Other
+        && empty_values::what_would_fix(rendered, &apply.refusal, None, context.templates) == Fixable::ByMoreValues;
+    let fault = if apply.field.is_empty() { fault } else { fault.field(&apply.field) };
+    Some(fault.fixable_if(is_left_empty, Fixable::ByMoreValues).only_under(helm))
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use crate::engine::{Pool, Session};
 use crate::gate::evidence::STOPPED;
 use crate::gate::pipeline::job::{Ending, Job};
 use crate::gate::pipeline::{self, stages_of};
+use crate::gate::source::crds::RealCrds;
 use crate::gate::source::target::Target;
 use crate::gate::stages::cluster::{Setup, TestCluster};
 use crate::gate::variants::Variant;
@@ -30,6 +31,7 @@ pub struct Gate<'a> {
     pub root: &'a Path,
     pub targets: &'a [Target],
     pub terms: &'a GateTerms,
+    pub crds: &'a RealCrds,
     pub events: &'a Events,
 }
 
@@ -87,8 +89,13 @@ impl Gate<'_> {
         if !cluster.runs_containers().await? {
             result.notes.push("no image was run; `--backend kind` runs them".to_owned());
         }
-        let setup =
-            Setup { target, job, allow_cluster_wide: self.policy.allow_cluster_wide, redactor: &ledger.redactor };
+        let setup = Setup {
+            target,
+            job,
+            allow_cluster_wide: self.policy.allow_cluster_wide,
+            redactor: &ledger.redactor,
+            crds: self.crds,
+        };
         let spares = Spares { pool: self.pool, events: self.events, ledger, are_allowed: !self.policy.keep };
         let run_pipeline = async |session: &Session<'_>| {
             let (cluster, evidence) = TestCluster::set_up(session, setup).await?;

@@ -1,6 +1,7 @@
 //! Finds the charts and manifests, and makes them ready before any cluster starts, so that bad input is found first.
 
 pub mod changed;
+pub mod crds;
 pub mod discovery;
 mod earlier;
 pub mod prepare;

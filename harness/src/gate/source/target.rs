@@ -6,7 +6,7 @@ use crate::input::chart::{ChartFiles, ChartText};
 use crate::model::gate::{ChartConfig, Prerequisite};
 use crate::model::pattern;
 use crate::model::rendered::Render;
-use crate::model::values::{Values, keys_in};
+use crate::model::values::{Values, as_a_float, keys_in};
 use crate::plan::gate::Candidate;
 use crate::redact::Redactor;
 
@@ -91,7 +91,8 @@ impl Target {
         let (config, mut redactor) = (&self.config, Redactor::default());
         let earlier = self.earlier().map(|earlier| &earlier.files);
         let ci = self.chart().map(|chart| &chart.files).into_iter().chain(earlier).flat_map(|files| &files.ci);
-        let values = config.layers().chain(ci.map(|(_, values)| values)).flat_map(Values::texts).map(|(_, text)| text);
+        let values = config.layers().chain(ci.map(|(_, values)| values)).flat_map(Values::texts);
+        let values = values.flat_map(|(_, text)| as_a_float(&text).into_iter().chain([text]));
         let programs = config.serve.iter().filter_map(|step| step.action.served_program());
         let given = programs.flat_map(|program| {
             let arguments =

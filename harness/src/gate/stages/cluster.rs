@@ -1,18 +1,22 @@
 //! The cluster that a job has to itself, with its Helms, and the state that each install starts from.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::prerequisites;
+use super::third_parties::ThirdParties;
 use crate::cluster::Capabilities;
 use crate::engine::metrics::Metrics;
+use crate::engine::pod_starter::{Leave, PodStarter};
 use crate::engine::{Session, StandIns, crds, nodes};
 use crate::gate::evidence::Evidence;
+use crate::gate::facts::{Maker, Makers, ServedResource};
 use crate::gate::probes::checkpoint::Checkpoint;
-use crate::gate::probes::tenancy;
+use crate::gate::probes::{survey, tenancy};
+use crate::gate::source::crds::RealCrds;
 use crate::gate::source::target::Target;
 use crate::helm::{HelmProgram, Reach};
 use crate::model::Locked;
@@ -20,6 +24,7 @@ use crate::model::error::Result;
 use crate::model::kinds::{self, ApiKind};
 use crate::model::object::{Json, is_namespace_name};
 use crate::model::object_id::ObjectId;
+use crate::model::pod::needs::Unmet;
 use crate::model::release::Provider;
 use crate::model::rendered::{Render, Rendered};
 use crate::model::stage::Stage;
@@ -34,6 +39,7 @@ pub struct Setup<'a> {
     pub job: &'a GateJob,
     pub allow_cluster_wide: bool,
     pub redactor: &'a Mutex<Redactor>,
+    pub crds: &'a RealCrds,
 }
 
 pub struct TestCluster<'a> {
@@ -43,7 +49,11 @@ pub struct TestCluster<'a> {
     pub helms: Vec<HelmProgram>,
     /// The API groups of the bare server.
     pub groups: BTreeSet<String>,
+    pub served: Arc<BTreeSet<ServedResource>>,
     pub checkpoint: Checkpoint,
+    pub third_parties: ThirdParties<'a>,
+    /// None on real nodes.
+    pub pod_starter: Option<PodStarter>,
     /// Is ready, and has no APIService until an HPA is tested. None where the server cannot be led to it.
     pub metrics: Option<Metrics>,
     /// The namespaces that the gate created before any install, and that a chart therefore cannot create.
@@ -57,6 +67,9 @@ impl<'a> TestCluster<'a> {
     /// With the prerequisites installed.
     pub async fn set_up(session: &'a Session<'a>, setup: Setup<'a>) -> Result<(Self, Evidence)> {
         let mut evidence = Evidence::default();
+        let has_real_nodes = session.cluster().runs_containers().await?;
+        let pod_starter = (!has_real_nodes).then(|| PodStarter::start(session, Leave::Anything));
+        let groups = tenancy::built_in_groups(session).await?;
         let installed = prerequisites::install(session, &setup.target.config.prerequisites).await?;
         let secrets = evidence.record(Stage::Prerequisites, installed);
         let metrics = match session.cluster().plane.router() {
@@ -68,11 +81,14 @@ impl<'a> TestCluster<'a> {
             session,
             setup,
             helms: Vec::new(),
-            groups: tenancy::built_in_groups(session).await?,
+            served: survey::served(session, &groups).await?.into(),
+            groups,
             checkpoint: Checkpoint::default(),
+            third_parties: ThirdParties::new(session, setup.crds, setup.target),
+            pod_starter,
             metrics,
             own_namespaces,
-            has_real_nodes: session.cluster().runs_containers().await?,
+            has_real_nodes,
             supplied: Mutex::default(),
         };
         for wanted in setup.job.helms() {
@@ -80,8 +96,27 @@ impl<'a> TestCluster<'a> {
             cluster.helms.push(helm);
         }
         cluster.learn(secrets.iter().flatten());
-        cluster.checkpoint.take(session).await?;
+        cluster.third_parties.restore().await?;
+        cluster.take_checkpoint().await?;
         Ok((cluster, evidence))
+    }
+
+    async fn take_checkpoint(&self) -> Result<()> {
+        self.third_parties.note_checkpoint();
+        self.checkpoint.take(self.session).await
+    }
+
+    /// Whether real pods should wait for what they lack. A third party's controller runs only where the user brought it.
+    pub fn may_come(&self, makers: &Makers, unmet: &Unmet) -> bool {
+        let may_have_controllers =
+            self.capabilities().has_other_tenants || !self.target().config.prerequisites.is_empty();
+        match makers.of_what_is_lacking(unmet) {
+            Some(Maker::Object(_)) if may_have_controllers => true,
+            Some(_) => {
+                makers.may(&["create", "update", "patch"], ("", &format!("{}s", unmet.need.kind.to_lowercase())), "")
+            }
+            None => false,
+        }
     }
 
     pub fn target(&self) -> &'a Target {
@@ -150,7 +185,16 @@ impl<'a> TestCluster<'a> {
     /// Goes back to the checkpoint.
     pub async fn reset(&self) -> Result<()> {
         let was_used = self.supplied.locked().replace(HashSet::new()).is_some();
-        if was_used { self.checkpoint.restore(self.session).await } else { Ok(()) }
+        if was_used {
+            self.checkpoint.restore(self.session).await?;
+            self.third_parties.restore().await?;
+        }
+        Ok(())
+    }
+
+    /// Has the next reset sweep.
+    pub fn note_change(&self) {
+        self.supplied.locked().get_or_insert_default();
     }
 
     /// False if the object has been created since the last reset.
@@ -181,7 +225,7 @@ impl<'a> TestCluster<'a> {
         if objects.iter().any(|rendered| !usual.contains(&rendered.object.namespace())) {
             self.reset().await?;
             self.provide_namespaces(objects, objects).await?;
-            self.checkpoint.take(self.session).await?;
+            self.take_checkpoint().await?;
         }
         Ok(())
     }
@@ -192,6 +236,8 @@ impl<'a> TestCluster<'a> {
         session.served.finish(session.api()).await?;
         self.reset().await?;
         self.provide_namespaces(objects, objects).await?;
+        self.third_parties.provide(kinds, objects).await?;
+        self.third_parties.make_way_for(kinds).await?;
         if !kinds.is_empty() && self.capabilities().writes_cluster_wide {
             crds::stand_in_for_kinds(session, &(kinds - &crds::served_kinds(session).await?)).await?;
         }

@@ -8,8 +8,9 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::cluster::TestCluster;
 use crate::engine::objects;
-use crate::gate::facts::{Answers, Create, DryRun, HelmRejection, Remedy};
+use crate::gate::facts::{Answers, Create, DryRun, Fact, HelmRejection, Remedy};
 use crate::gate::probes::admission::{self, Question};
+use crate::gate::probes::pod_security::PodSecurity;
 use crate::gate::probes::settings;
 use crate::gate::variants::RenderedVariant;
 use crate::helm::failure::HelmFailure;
@@ -33,12 +34,13 @@ pub struct DryRunner<'a> {
     defined: Mutex<BTreeSet<ApiKind>>,
     /// By the object's digest.
     answers: Mutex<HashMap<u64, Arc<Answers>>>,
+    pod_security: tokio::sync::Mutex<PodSecurity>,
 }
 
 impl<'a> DryRunner<'a> {
     pub fn new(cluster: &'a TestCluster<'a>, crds: &Render) -> Self {
         let defined = Mutex::new(crds.iter().flat_map(|crd| kinds::defined_by(&crd.object)).collect());
-        Self { cluster, noise: Noise::default(), defined, answers: Mutex::default() }
+        Self { cluster, noise: Noise::default(), defined, answers: Mutex::default(), pod_security: Default::default() }
     }
 
     pub fn answers(&self, rendered: &Rendered) -> Option<Arc<Answers>> {
@@ -117,8 +119,25 @@ impl<'a> DryRunner<'a> {
         Ok(dry_runs)
     }
 
+    /// Only for before the first install.
+    pub async fn pod_security(&self, variant: &RenderedVariant) -> Result<Vec<Fact>> {
+        let cluster = self.cluster;
+        if !PodSecurity::applies_to(&variant.render, cluster.minor()) {
+            return Ok(Vec::new());
+        }
+        if !cluster.capabilities().is_disposable {
+            return Ok(vec![Fact::gap("the hooks' Pod Security level is tried only on the gate's own clusters")]);
+        }
+        cluster.note_change();
+        self.pod_security.lock().await.hooks_that_fall_short(cluster.session, variant).await
+    }
+
     /// Really creates what the same render supplies to the objects that are to be tried.
     pub async fn supply(&self, render: &Render, tried: &Render) -> Result<()> {
+        let foreign = self.cluster.foreign_kinds(tried, render);
+        if self.cluster.third_parties.provide(&foreign, render).await? {
+            self.cluster.note_change();
+        }
         let has_pod = tried.iter().any(|rendered| rendered.kind() == "Pod");
         for kind in SUPPORTS {
             let is_needed = |support: &Rendered| match kind {
@@ -152,6 +171,7 @@ impl<'a> DryRunner<'a> {
             is_for_good: is_for_good && !has_converter,
             defined: &defined,
             is_own_group: !cluster.is_third_party(rendered.group()),
+            pinned_groups: &cluster.third_parties.groups(),
         };
         let mut answers = admission::ask(cluster.session, rendered, question).await?;
         if is_for_good && has_converter {
@@ -162,6 +182,7 @@ impl<'a> DryRunner<'a> {
         if self.answers(rendered).is_some() {
             return Ok(());
         }
+        answers.crd_release = cluster.third_parties.release_of(rendered.group(), rendered.kind());
         answers.is_taken_namespace = rendered.kind() == "Namespace"
             && cluster.own_namespaces.contains(rendered.object.name())
             && !cluster.helms.is_empty();

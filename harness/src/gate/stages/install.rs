@@ -35,6 +35,8 @@ pub async fn attempt<'a>(mut release: Release<'a>, chart: &Path, values: &Values
             cluster.prepare_for(&release.objects, &kinds).await?;
             release.stand_ins = if release.has_real_pods { None } else { cluster.stand_ins().map(Arc::new) };
         }
+        // What an earlier attempt's hooks lacked says nothing of this one.
+        release.take_hook_lacks(Stage::Install);
         let mut ended = release.run_with(release.helm.applying("install"), chart, values).await?;
         if let Some(failure) = ended.failure() {
             has_raced = !has_raced && crds::came_to_serve(cluster.session, &failure.unserved).await?;
@@ -53,8 +55,9 @@ pub async fn attempt<'a>(mut release: Release<'a>, chart: &Path, values: &Values
             }
             ended = again_if_too_early(&release, ended, chart, values, &mut facts).await?;
         }
-        let Ended::HookStuck(podless) = ended else { return Ok(Attempt { release, ended, facts }) };
-        facts.push(Fact::PodsRejected(*podless, After::Install));
+        facts.extend(release.take_hook_lacks(Stage::Install));
+        let Ended::HookStuck(causes) = ended else { return Ok(Attempt { release, ended, facts }) };
+        facts.extend(causes);
         (release, has_raced) = (release.without_hooks(), false);
     }
 }
@@ -70,7 +73,7 @@ pub async fn again_if_too_early(
 ) -> Result<Ended> {
     let Some(failure) = ended.failure().filter(|failure| failure.webhook.is_some()) else { return Ok(ended) };
     // This is for its wait. What is wrong with the pods is looked at later.
-    release.installed(release.lasting()).check_pods(&After::Install, &[]).await?;
+    release.installed(release.lasting()).check_again(&After::Install, &[]).await?;
     release.settle(&release.lasting()).await?;
     let again = release.run_with(release.helm.applying("upgrade"), chart, values).await?;
     if let (Ended::Succeeded, Some(caller)) = (&again, caller_of(release, failure)) {

@@ -3,10 +3,10 @@
 
 use super::cluster::TestCluster;
 use super::install::{self, Installation};
-use super::next_upgrade;
 use super::programs::{self, Workloads};
 use super::release::{InstallPlan, Release};
 use super::upgrade_from::{self, FreshInstall, State};
+use super::{next_upgrade, uninstall};
 use crate::cluster::audit::Feed;
 use crate::gate::evidence::{Check, Checked, Evidence, STOPPED};
 use crate::gate::facts::{Calls, Fact, Setback};
@@ -95,14 +95,14 @@ async fn go_through(release: Release<'_>, chart: &ReadyChart, cycle: &mut LifeCy
     // The earlier release ignores a switch that it lacks, so an upgrade would be turning it on.
     let earlier = cluster.target().earlier().filter(|earlier| !variant.has_switch_beyond(&earlier.files.values));
     let state = if earlier.is_some() { Some(State::of(&release, |created| !created.is_empty()).await?) } else { None };
-    evidence.record_facts(Stage::Test, test(&release).await?);
+    evidence.record_facts(Stage::Test, test(&release, health.awaited_all_pods).await?);
     evidence.record_facts(Stage::ApiCalls, pod_calls(&release, audit_log).await?);
 
     if next_upgrade::run(&release, chart, &health.idle_hpas, evidence).await? {
         release = release.without_hooks();
     }
     evidence.add(programs::stop(cluster).await?);
-    evidence.record_facts(Stage::Uninstall, uninstall(&release).await?);
+    uninstall::run(&release, evidence).await?;
     cycle.ran_all_hooks = release.runs_hooks;
 
     let Some((earlier, state)) = earlier.zip(state) else { return Ok(()) };
@@ -134,11 +134,11 @@ async fn install_order(release: &Release<'_>) -> Check<Vec<Fact>> {
 }
 
 /// Where no image runs, a test would pass whatever the chart does. The report says so once, for the whole run.
-async fn test(release: &Release<'_>) -> Check<Vec<Fact>> {
+async fn test(release: &Release<'_>, has_its_pods: bool) -> Check<Vec<Fact>> {
     let has_tests = release.objects.iter().any(|rendered| rendered.is_test());
     Ok(if !has_tests || !release.has_real_pods || !release.variant().is_given() {
         Checked::not_applicable()
-    } else if release.is_cut_down() || !release.runs_hooks {
+    } else if release.is_cut_down() || !release.runs_hooks || !has_its_pods {
         Checked::stopped()
     } else {
         release.run(release.naming_it(release.helm.command(["test"]))).await?.into_check(Stage::Test)
@@ -156,11 +156,6 @@ async fn pod_calls(release: &Release<'_>, audit_log: Option<Feed>) -> Check<Vec<
         }
         _ => Checked::not_applicable(),
     })
-}
-
-async fn uninstall(release: &Release<'_>) -> Check<Vec<Fact>> {
-    release.stand_ins.iter().for_each(|stand_ins| stand_ins.linger());
-    Ok(release.run(release.naming_it(release.helm.command(["uninstall"]))).await?.into_check(Stage::Uninstall))
 }
 
 /// Puts together the calls of the fresh install, since one of them has kept the operator from its work.

@@ -9,10 +9,12 @@ use super::programs::{self, Workloads};
 use crate::engine::{StandIns, objects};
 use crate::gate::evidence::{Checked, Evidence};
 use crate::gate::facts::{After, CommandFailure, Fact};
+use crate::gate::probes::holdings::Holdings;
 use crate::gate::variants::Variant;
 use crate::helm::failure::HelmFailure;
 use crate::model::caller::Caller;
 use crate::model::error::Result;
+use crate::model::object::Json;
 use crate::model::observation::Answer;
 use crate::model::rendered::{CRD, Render, Rendered, pod_template};
 use crate::model::stage::Stage;
@@ -67,18 +69,22 @@ impl Manifests<'_> {
         let mut previous = self.apply(previous, Stage::Install, &mut earlier).await?;
         let failed_on = |fact: &Fact, rendered: &Arc<Rendered>| matches!(fact, Fact::CommandFailed(command) if command.object == Some(rendered.id()));
         previous.retain(|rendered| !earlier.facts.iter().any(|fact| failed_on(fact, rendered)));
-        let unhealthy = self.installed(&previous).check_pods(&After::Install, &[]).await?;
+        let unhealthy = self.installed(&previous).check_again(&After::Install, &[]).await?;
+        let holdings = Holdings::of(self.cluster.session, &self.installed(&previous).objects).await?;
         self.apply(current, Stage::Upgrade, evidence).await?;
-        evidence.add(self.installed(current).check_pods(&After::Upgrade { from: None }, fresh).await?);
+        evidence.add(holdings.changes(&Holdings::of(self.cluster.session, &self.installed(current).objects).await?));
+        evidence.add(self.installed(current).check_again(&After::Upgrade { from: None }, fresh).await?);
         self.apply(&previous, Stage::Rollback, evidence).await?;
-        evidence.add(self.installed(&previous).check_pods(&After::Rollback, &unhealthy).await?);
+        evidence.add(self.installed(&previous).check_again(&After::Rollback, &unhealthy).await?);
         Ok(())
     }
 
     fn installed<'s>(&'s self, objects: &'s Render) -> Installed<'s> {
-        let objects = objects.iter().map(|rendered| &rendered.object).collect();
+        let objects: Vec<_> = objects.iter().map(|rendered| &rendered.object).collect();
         Installed {
             cluster: self.cluster,
+            hooks: objects.iter().copied().filter(|object| object.is_hook()).collect(),
+            ran_hooks: true,
             objects,
             variant: self.variant,
             stand_ins: self.stand_ins,

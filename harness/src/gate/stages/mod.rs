@@ -13,5 +13,7 @@ pub mod prerequisites;
 mod programs;
 pub mod release;
 pub mod render;
+pub mod third_parties;
+mod uninstall;
 mod upgrade;
 mod upgrade_from;

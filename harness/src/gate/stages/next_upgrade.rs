@@ -12,6 +12,7 @@ use crate::gate::evidence::{Checked, Evidence};
 use crate::gate::facts::{After, Fact, HeldCount};
 use crate::gate::source::target::ReadyChart;
 use crate::helm::failure::{RenderCause, RenderFailure};
+use crate::helm::release::release_manifest;
 use crate::helm::{Renderer, chart};
 use crate::model::error::Result;
 use crate::model::object_id::ObjectId;
@@ -44,6 +45,7 @@ pub async fn run(
         let has_succeeded = matches!(upgraded, Ok((Ended::Succeeded, _)));
         is_stuck = matches!(upgraded, Ok((Ended::HookStuck(_), _)));
         note(upgraded, evidence);
+        evidence.add(release.take_hook_lacks(Stage::NextUpgrade));
         if has_succeeded {
             if *next != chart.next[0] {
                 let raised =
@@ -53,13 +55,17 @@ pub async fn run(
                 ))]);
             }
             if !installed.has_real_pods {
-                evidence
-                    .add(release.installed(release.lasting()).check_pods(&After::NextUpgrade, &evidence.facts).await?);
+                // The next version may give its objects other names.
+                let objects = release_manifest(release.cluster.session, release.name()).await?;
+                release.cluster.learn(&objects);
+                let upgraded = release.installed(objects.iter().collect());
+                evidence.add(upgraded.check_again(&After::NextUpgrade, &evidence.facts).await?);
             }
             is_stuck = repeat_for_secrets(release, next, &before, evidence).await?;
         }
         break;
     }
+    evidence.add(release.take_hook_lacks(Stage::NextUpgrade));
     if installed.has_real_pods {
         // Back to images that exist, for the hooks of the uninstall.
         release.run_with(release.helm.applying("upgrade"), &release.chart, &release.variant().values).await?;

@@ -100,8 +100,13 @@ async fn apply_sample(cluster: &TestCluster<'_>, rendered: Arc<Rendered>) -> Che
     }
     cluster.provide_namespaces(&vec![rendered.clone()], &Render::new()).await?;
     // A sample's kind is the chart's to define, so here no group is a third party's.
-    let question =
-        Question { mode: ApplyMode::Client, is_for_good: true, defined: &Default::default(), is_own_group: true };
+    let question = Question {
+        mode: ApplyMode::Client,
+        is_for_good: true,
+        defined: &Default::default(),
+        is_own_group: true,
+        pinned_groups: &cluster.third_parties.groups(),
+    };
     let answers = admission::ask(cluster.session, &rendered, question).await?;
     Ok(Checked::ran(DryRun { is_sample: true, ..DryRun::new(rendered, answers.into()) }))
 }

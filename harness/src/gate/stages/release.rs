@@ -9,17 +9,20 @@ use serde_json::Value;
 use super::cluster::TestCluster;
 use super::health::Installed;
 use crate::engine::StandIns;
+use crate::engine::pod_starter::{PodStarter, WaitingHook};
 use crate::gate::evidence::{Check, Checked};
-use crate::gate::facts::{After, Fact, Podless};
-use crate::gate::probes::pods;
+use crate::gate::facts::{After, Fact, HookLack, Makers};
+use crate::gate::probes::hooks;
 use crate::gate::variants::{Origin, RenderedVariant, Variant};
 use crate::helm::failure::HelmFailure;
 use crate::helm::{HelmProgram, chart, program};
 use crate::host::command::Command;
 use crate::model::caller::{Caller, asks_for_an_authority, may_write};
 use crate::model::error::{Error, Result};
+use crate::model::object::Json;
 use crate::model::object_id::ObjectId;
-use crate::model::rendered::Render;
+use crate::model::pod::{PodTemplate, needs};
+use crate::model::rendered::{Render, Rendered, find};
 use crate::model::stage::Stage;
 use crate::model::values::Values;
 
@@ -55,8 +58,8 @@ pub struct Release<'a> {
 pub enum Ended {
     Succeeded,
     Failed(Box<HelmFailure>),
-    /// It was stopped, since a hook Job can never get a pod.
-    HookStuck(Box<Podless>),
+    /// It was stopped, since a hook can never end, for these causes.
+    HookStuck(Vec<Fact>),
     /// It would have written what it must not on a cluster that the user named.
     OffLimits(String),
 }
@@ -80,8 +83,7 @@ impl Ended {
         match self {
             Self::Succeeded => Checked::ran(Vec::new()),
             Self::Failed(failure) => Checked::ran(vec![Fact::failed(stage, *failure)]),
-            // The hook fails in the same way whichever command runs it.
-            Self::HookStuck(podless) => Checked::ran(vec![Fact::PodsRejected(*podless, After::Install)]),
+            Self::HookStuck(facts) => Checked::ran(facts),
             Self::OffLimits(why) => Checked::skipped(why),
         }
     }
@@ -142,7 +144,42 @@ impl<'a> Release<'a> {
     /// For a look at these of its objects.
     pub(super) fn installed<'s>(&'s self, objects: Vec<&'s Value>) -> Installed<'s> {
         let (variant, stand_ins) = (self.variant(), self.stand_ins.as_deref());
-        Installed { cluster: self.cluster, objects, variant, stand_ins, has_real_pods: self.has_real_pods }
+        let hooks = self.objects.iter().map(|rendered| &rendered.object).filter(|object| object.is_hook()).collect();
+        let Self { cluster, has_real_pods, runs_hooks: ran_hooks, .. } = *self;
+        Installed { cluster, objects, hooks, ran_hooks, variant, stand_ins, has_real_pods }
+    }
+
+    pub fn makers(&self) -> Makers<'_> {
+        Makers { objects: self.objects.iter().map(|rendered| &rendered.object).collect(), grants: &[] }
+    }
+
+    /// What the hooks of the commands since the last call have lacked on a simulated node.
+    pub fn take_hook_lacks(&self, stage: Stage) -> Vec<Fact> {
+        let waiting = self.cluster.pod_starter.iter().flat_map(PodStarter::take_hooks);
+        waiting.flat_map(|waiting| self.lacks_of(waiting, stage)).collect()
+    }
+
+    fn lacks_of(&self, WaitingHook { hook, unmet }: WaitingHook, stage: Stage) -> Vec<Fact> {
+        // A hook's name may be random, and its needs then tell which of the rendered ones it is.
+        let needs = |object: &Value| PodTemplate::of(object).map(needs::of).unwrap_or_default();
+        let is_alike =
+            |own: &&Arc<Rendered>| own.is_hook() && unmet.iter().all(|unmet| needs(&own.object).contains(&unmet.need));
+        let own = find(&self.objects, &ObjectId::of(&hook)).or_else(|| self.objects.iter().find(is_alike));
+        let is_before_the_install = stage == Stage::Install && hook.hook_events().any(|event| event == "pre-install");
+        let hook = own.map_or_else(|| ObjectId::of(&hook), |own| own.id());
+        let lack = |unmet| Fact::HookLacks(HookLack { hook: hook.clone(), unmet, is_before_the_install }, stage);
+        unmet.into_iter().map(lack).collect()
+    }
+
+    /// Ends only if the kubelet will never start a hook's pod.
+    async fn refused_hook(&self) -> Result<Vec<Fact>> {
+        let makers = self.makers();
+        let waiting = hooks::refused(self.cluster.session, |unmet| self.cluster.may_come(&makers, unmet)).await?;
+        let gap =
+            Fact::gap(format!("the hooks were left out, since the pod of {} cannot start here", waiting.hook.label()));
+        let is_first = waiting.hook.hook_events().any(|event| event.ends_with("-install"));
+        let lacks = self.lacks_of(waiting, if is_first { Stage::Install } else { Stage::NextUpgrade });
+        Ok(lacks.into_iter().chain([gap]).collect())
     }
 
     /// Returns once these objects' webhooks have their certificates.
@@ -185,7 +222,11 @@ impl<'a> Release<'a> {
             output = program::run(command, Duration::from_mins(20).max(4 * limit)) => {
                 HelmFailure::of(&output?).map_or(Ended::Succeeded, |failure| Ended::Failed(failure.into()))
             }
-            stuck = pods::stuck_hook(self.cluster.session), if self.runs_hooks => Ended::HookStuck(stuck?.into()),
+            // A hook fails in the same way whichever command runs it.
+            podless = hooks::podless(self.cluster.session), if self.runs_hooks => {
+                Ended::HookStuck(vec![Fact::PodsRejected(podless?, After::Install)])
+            }
+            facts = self.refused_hook(), if self.runs_hooks && self.cluster.has_real_nodes => Ended::HookStuck(facts?),
         };
         match (self.helm.stopped_write(), ended) {
             (Some(why), _) => Ok(Ended::OffLimits(why)),

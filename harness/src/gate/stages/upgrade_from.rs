@@ -7,6 +7,7 @@ use super::release::{Ended, Release};
 use super::{install, upgrade};
 use crate::gate::evidence::{Check, Checked, Evidence};
 use crate::gate::facts::{After, Create, Divergence, DryRun, Fact, Shortfall};
+use crate::gate::probes::holdings::Holdings;
 use crate::gate::probes::operator;
 use crate::gate::source::target::ChartCopy;
 use crate::gate::variants::Origin;
@@ -91,7 +92,7 @@ async fn await_release(release: &Release<'_>, after: &After, known: &[Fact]) -> 
     let objects = release_manifest(release.cluster.session, release.name()).await?;
     release.cluster.learn(&objects);
     release.settle(&Vec::from_iter(&objects)).await?;
-    let facts = release.installed(Vec::from_iter(&objects)).check_pods(after, known).await?;
+    let facts = release.installed(Vec::from_iter(&objects)).check_again(after, known).await?;
     Ok((objects, facts))
 }
 
@@ -133,14 +134,21 @@ pub async fn run(release: Release<'_>, earlier: &ChartCopy, fresh: FreshInstall<
     }
     let data = evidence.record(Stage::LostData, data_at_stake(&release, &objects).await?).unwrap_or_default();
 
+    let holdings = Holdings::of(cluster.session, &Vec::from_iter(&objects)).await?;
     let (ended, facts) = upgrade::run(&release, &release.chart, held).await?;
+    evidence.add(release.take_hook_lacks(Stage::Upgrade));
     let has_succeeded = matches!(ended, Ended::Succeeded);
     evidence.add(facts);
     evidence.record_facts(Stage::Upgrade, ended.into_check(Stage::Upgrade));
     if has_succeeded {
         let after = After::Upgrade { from: Some(earlier.files.version.clone()) };
         evidence.add(await_release(&release, &after, fresh.facts).await?.1);
-        if !note_lost_data(&release, &data, evidence).await? {
+        let now: Vec<&Value> = release.objects.iter().map(|rendered| &rendered.object).collect();
+        let mut changes = holdings.changes(&Holdings::of(cluster.session, &now).await?);
+        let has_lost_data = note_lost_data(&release, &data, evidence).await?;
+        changes.retain(|change| !is_told_otherwise(change, fresh.facts) && !is_told_otherwise(change, &evidence.facts));
+        evidence.add(changes);
+        if !has_lost_data {
             use_again(&release, &after, &rejected_samples, evidence).await?;
         }
         let upgraded =
@@ -155,6 +163,17 @@ pub async fn run(release: Release<'_>, earlier: &ChartCopy, fresh: FreshInstall<
     }
     evidence.add(programs::stop(cluster).await?);
     Ok(upgrade)
+}
+
+/// A Secret that every upgrade alters, and a claim that the upgrade deletes, are facts of their own.
+fn is_told_otherwise(change: &Fact, known: &[Fact]) -> bool {
+    known.iter().any(|fact| match (change, fact) {
+        (Fact::StaleInput(stale), Fact::SecretReapplied { before, after }) => {
+            stale.input.kind == "Secret" && stale.input.name == before.name() && before["data"] != after["data"]
+        }
+        (Fact::ClaimAbandoned(claim), Fact::DataDeleted(lost)) => lost.iter().any(|lost| lost.name() == claim.old),
+        _ => false,
+    })
 }
 
 fn is_stored_whole(sample: &DryRun) -> bool {
@@ -173,6 +192,7 @@ async fn roll_back(
         ended = release.run(release.naming_it(rollback.arg("--force-conflicts")).arg("1")).await?;
     }
     let has_succeeded = matches!(ended, Ended::Succeeded);
+    evidence.add(release.take_hook_lacks(Stage::Rollback));
     evidence.record_facts(Stage::Rollback, ended.into_check(Stage::Rollback));
     if has_succeeded {
         evidence.add(await_release(release, &After::Rollback, unhealthy).await?.1);

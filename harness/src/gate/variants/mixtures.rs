@@ -155,9 +155,11 @@ pub fn split<'t>(members: &[&'t RenderedVariant], suspect: Option<&RenderedVaria
 
 /// Whether an install can show more about an object than its dry run did.
 fn acts(rendered: &Rendered) -> bool {
+    let refers = ["Service", "Ingress", "Route", "Monitor", "Binding", "PodDisruptionBudget", "NetworkPolicy"];
     !rendered.is_test()
         && (pod_template(&rendered.object).is_some()
-            || [HPA, "Secret"].contains(&rendered.kind())
+            || [HPA, "Secret", "Pod"].contains(&rendered.kind())
+            || refers.iter().any(|ending| rendered.kind().ends_with(ending))
             || !Caller::all_in(&rendered.object).is_empty())
 }
 
@@ -185,6 +187,22 @@ fn leaves(value: &Value) -> HashSet<(String, &Value)> {
         Value::Null => HashSet::new(),
         leaf => [(String::new(), leaf)].into(),
     }
+}
+
+/// The one switch that writes into an object the text which a mixture has in this field.
+pub fn writer_of<'t>(
+    base: &RenderedVariant,
+    members: &[&'t RenderedVariant],
+    whole: &RenderedVariant,
+    object: &ObjectId,
+    field: &str,
+) -> Option<&'t RenderedVariant> {
+    let pointer = format!("/{}", field.replace(['.', '['], "/").replace(']', ""));
+    let text = find(&whole.render, object)?.object.pointer(&pointer).filter(|value| value.is_string())?.to_string();
+    let count = |own: &RenderedVariant| {
+        find(&own.render, object).map_or(0, |own| own.object.to_string().matches(&text).count())
+    };
+    members.iter().copied().find(|member| count(member) > count(base))
 }
 
 #[cfg(test)]

@@ -76,6 +76,9 @@ pub fn plain_helm(
             vec![with("install", path), package, with("upgrade", &packed)]
         }
         (Stage::Test, _) => vec![with("install", path), then("test")],
+        (Stage::Uninstall, _) if fault.rule == crate::gate::rules::left_behind::RULE => {
+            vec![with("install", path), then("uninstall"), with("install", path)]
+        }
         (Stage::Uninstall, _) => vec![with("install", path), then("uninstall")],
         (Stage::Upgrade, _) => vec![with("install", &earlier), with("upgrade", path)],
         (Stage::Rollback, _) => vec![with("install", &earlier), with("upgrade", path), then("rollback")],

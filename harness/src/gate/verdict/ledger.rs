@@ -1,5 +1,6 @@
 //! Collects what one job finds: has the rules judge its facts, keeps each cause once, and knows which stages have ended.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::conclusion::judged;
@@ -13,7 +14,7 @@ use crate::model::Locked;
 use crate::model::event::{Event, Events};
 use crate::model::finding::Finding;
 use crate::model::object_id::ObjectId;
-use crate::model::rendered::Render;
+use crate::model::rendered::{Render, Rendered};
 use crate::model::rule::Severity;
 use crate::model::stage::Stage;
 use crate::model::verdict::{GateRecord, GateTerms};
@@ -29,6 +30,7 @@ pub struct Ledger<'a> {
     pub redactor: Arc<Mutex<Redactor>>,
     /// The release's, once the job has one.
     pub namespace: OnceLock<String>,
+    every_object: OnceLock<Render>,
     state: Mutex<State>,
 }
 
@@ -45,11 +47,26 @@ struct State {
 impl<'a> Ledger<'a> {
     pub fn new(target: &'a Target, job: &'a GateJob, terms: &'a GateTerms, events: &'a Events) -> Self {
         let redactor = redact::also_in_logs(target.redactor());
-        Self { target, job, terms, events, redactor, namespace: OnceLock::new(), state: Mutex::default() }
+        Self {
+            target,
+            job,
+            terms,
+            events,
+            redactor,
+            namespace: OnceLock::new(),
+            every_object: OnceLock::new(),
+            state: Mutex::default(),
+        }
     }
 
     pub fn namespace(&self) -> &str {
         self.namespace.get().map_or("", String::as_str)
+    }
+
+    /// For the rules that ask what other values would bring.
+    pub fn learn_every_object<'o>(&self, objects: impl Iterator<Item = &'o Arc<Rendered>>) {
+        let mut digests = HashSet::new();
+        self.every_object.get_or_init(|| objects.filter(|own| digests.insert(own.digest)).cloned().collect());
     }
 
     /// Something about the run's own flags, which is no finding about the chart.
@@ -81,7 +98,17 @@ impl<'a> Ledger<'a> {
         let (facts, none) = (std::mem::take(&mut evidence.facts), Templates::new());
         self.state.locked().progress.append(evidence);
         let templates = self.target.chart().map_or(&none, |chart| &chart.files.templates);
-        facts.iter().flat_map(|fact| rules::check(fact, &Context { variant, render, optional, templates })).collect()
+        let context = Context {
+            variant,
+            render,
+            optional,
+            every_object: self.every_object.get().unwrap_or(render),
+            templates,
+            defaults: self.target.chart().map_or(&[], |chart| &chart.text.defaults),
+            is_a_chart: self.target.chart().is_some(),
+            k8s: self.job.spec.k8s.minor,
+        };
+        facts.iter().flat_map(|fact| rules::check(fact, &context)).collect()
     }
 
     /// Whether values that this variant builds on have shown the fault already.

@@ -102,6 +102,16 @@ impl HelmFailure {
         Self::read(&rivals.fold(self.words.clone(), |words, rival| words.replace(&quoted(rival), &quoted(object))))
     }
 
+    /// Also where a hook failed on it, whose objects Helm names only as the server did.
+    pub fn mentions(&self, object: &ObjectId) -> bool {
+        let as_a_resource = pattern(&format!(
+            r#"(?i){}[\w.]* "{}""#,
+            regex::escape(object.kind.trim_end_matches('y')),
+            regex::escape(&object.name)
+        ));
+        self.objects.iter().any(|named| named.may_be(object)) || as_a_resource.is_match(&self.words)
+    }
+
     /// By `required`, `fail` or the values schema.
     pub fn is_on_purpose(&self) -> bool {
         self.render.cause == RenderCause::OnPurpose

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
 use crate::gate::variants::{Origin, Variant};
 use crate::model::object_id::ObjectId;
 use crate::model::rendered::Render;
+use crate::model::version::Minor;
 
 /// The text of a chart's templates, by their paths.
 pub type Templates = BTreeMap<String, String>;
@@ -16,7 +19,14 @@ pub struct Context<'a> {
     pub render: &'a Render,
     /// The objects that only other values render.
     pub optional: &'a [ObjectId],
+    /// Each object in each form that any values give it.
+    pub every_object: &'a Render,
     pub templates: &'a Templates,
+    /// The default values of each dependency, and last the chart's own.
+    pub defaults: &'a [Value],
+    /// False for plain manifests.
+    pub is_a_chart: bool,
+    pub k8s: Minor,
 }
 
 impl Context<'_> {

@@ -11,6 +11,7 @@ use crate::helm::failure::HelmFailure;
 use crate::model::observation::{ApiCall, Cause, Refusal, Trouble, Written};
 use crate::model::rendered::Rendered;
 use crate::model::stage::Stage;
+use crate::model::version::Minor;
 
 type Check = fn(&Fact, &Context) -> Vec<Fault>;
 
@@ -21,9 +22,39 @@ pub fn faults(check: Check, fact: Fact) -> Vec<Fault> {
 
 /// As `faults`, where the chart renders these objects under values of this origin.
 pub fn faults_among(objects: &[Value], origin: Origin, check: Check, fact: Fact) -> Vec<Fault> {
-    let variant = Variant::new("test", origin, &Default::default(), &Default::default());
-    let render = objects.iter().cloned().map(rendered).collect();
-    check(&fact, &Context { variant: &variant, render: &render, optional: &[], templates: &Default::default() })
+    faults_with(json!({}), objects, origin, check, fact)
+}
+
+/// As `faults_among`, where the chart has these default values.
+pub fn faults_with(values: Value, objects: &[Value], origin: Origin, check: Check, fact: Fact) -> Vec<Fault> {
+    in_context("", values, objects, origin, |context| check(&fact, context))
+}
+
+/// Asks something of a chart whose one template renders `deployment()`.
+pub fn with_template<T>(template: &str, values: Value, question: impl FnOnce(&Context) -> T) -> T {
+    in_context(template, values, &[deployment()], Origin::Given, question)
+}
+
+fn in_context<T>(
+    template: &str,
+    values: Value,
+    objects: &[Value],
+    origin: Origin,
+    work: impl FnOnce(&Context) -> T,
+) -> T {
+    let variant = &Variant::new("test", origin, &Default::default(), &Default::default());
+    let (render, defaults) = (&objects.iter().cloned().map(rendered).collect(), &[values]);
+    let templates = &[("templates/web.yaml".to_owned(), template.to_owned())].into();
+    work(&Context {
+        variant,
+        render,
+        optional: &[],
+        every_object: render,
+        templates,
+        defaults,
+        is_a_chart: true,
+        k8s: Minor(34),
+    })
 }
 
 /// The only fault that a rule makes of a fact.
@@ -47,6 +78,34 @@ pub fn deployment() -> Value {
         "Deployment",
         json!({ "spec": { "replicas": 1, "template": { "spec": { "serviceAccountName": "web" } } } }),
     )
+}
+
+/// A Deployment whose pods have the label `app: web` and this `spec`.
+pub fn deployment_of(pod: Value) -> Value {
+    let template = json!({ "metadata": { "labels": { "app": "web" } }, "spec": pod });
+    object("apps/v1", "Deployment", json!({ "spec": { "template": template } }))
+}
+
+/// A fresh install of these objects, in a cluster that holds nothing else.
+pub fn survey(objects: &[Value]) -> Survey {
+    Survey {
+        after: After::Install,
+        namespace: "shop".to_owned(),
+        objects: objects.to_vec(),
+        live: Vec::new(),
+        grants: Vec::new(),
+        lacks: Vec::new(),
+        blocking_budgets: Vec::new(),
+        served: Arc::new([("networking.k8s.io".to_owned(), "v1".to_owned(), "ingresses".to_owned())].into()),
+        unreachable: Vec::new(),
+        fresh: None,
+    }
+}
+
+/// The fields that a rule blames after a fresh install of these objects.
+pub fn blamed_fields(check: Check, objects: &[Value]) -> Vec<String> {
+    let faults = faults_among(objects, Origin::Given, check, Fact::Survey(survey(objects).into()));
+    faults.into_iter().filter_map(|fault| fault.field).collect()
 }
 
 pub fn rendered(object: Value) -> Arc<Rendered> {

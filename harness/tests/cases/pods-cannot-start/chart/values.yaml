@@ -1,0 +1,2 @@
+registry: ""
+runAsNonRoot: false

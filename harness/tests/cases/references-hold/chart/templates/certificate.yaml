@@ -1,0 +1,5 @@
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: web
+spec: { secretName: web-tls }

@@ -1,0 +1,7 @@
+{{- if .Values.legacy }}
+apiVersion: monitoring.coreos.com/v1alpha1
+kind: ServiceMonitor
+metadata:
+  name: legacy
+spec: { selector: {} }
+{{- end }}
