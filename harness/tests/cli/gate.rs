@@ -67,7 +67,7 @@ fn life_cycles_that_are_spread_over_clusters_find_what_one_does_even_if_a_spare_
     let project = Project::new();
     let hook = "apiVersion: batch/v1
 kind: Job
-metadata: { name: hook, annotations: { helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded } }
+metadata: { name: hook, annotations: { helm.sh/hook: pre-install, helm.sh/hook-delete-policy: 'hook-succeeded,hook-failed' } }
 spec: { template: { spec: { restartPolicy: Never, containers: [{ name: hook, image: hook }] } } }";
     let account = "      serviceAccountName: {{ .Values.account }}\n      containers";
     let pods = DEPLOYMENT.replace("      containers", account).replace("app: web", "app: {{ tpl .Values.app . }}");
@@ -110,7 +110,7 @@ data: { a: "{{ .Values.a }}", b: "{{ .Values.b }}", c: "{{ .Values.c }}" }"#;
     let values = "{ a: false, b: false, c: false, versioned: false }";
     chart(&project, "app", &[("values.yaml", values), ("templates/kept.yaml", kept), ("templates/pods.yaml", &pods)]);
     let (ran, report) = project.report(1, &["gate", "app", "--helm", "3"]);
-    assert_eq!(found(&report), ["error next-upgrade-fails Deployment/web"]);
+    assert_eq!(found(&report), ["error left-behind ConfigMap/kept", "error next-upgrade-fails Deployment/web"]);
     assert_has(&ran.stdout, &["values: versioned\n"]);
 }
 

@@ -67,7 +67,7 @@ pub struct AbandonedClaim {
     pub new: String,
 }
 
-/// A webhook configuration or an APIService that outlives the uninstall, while nothing answers for it.
+/// A webhook configuration, an APIService or a policy's binding that outlives the uninstall, without what it relies on.
 pub struct LeftCaller {
     pub caller: Value,
     /// What it stands in the way of.

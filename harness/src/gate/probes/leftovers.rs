@@ -1,4 +1,4 @@
-//! What a webhook or an APIService does to other people once its release is gone.
+//! What a webhook, an APIService or an admission policy does to other people once its release is gone.
 
 use serde_json::{Value, json};
 
@@ -8,8 +8,9 @@ use crate::model::caller::{Caller, leads_to};
 use crate::model::connection;
 use crate::model::error::Result;
 use crate::model::object::Json;
+use crate::model::object_id::ObjectId;
 use crate::model::observation::Answer;
-use crate::model::rendered::{CRD, pod_template};
+use crate::model::rendered::{CRD, Render, find, pod_template};
 use crate::model::step::ApplyMode;
 use crate::services::stand_in::Presence;
 
@@ -42,6 +43,22 @@ pub async fn harmful_callers(
         }
     }
     Ok(found)
+}
+
+/// The bindings of admission policies that stay while their parameters have gone with the release.
+pub fn policies_without_parameters(left: &[Value], release: &Render) -> Vec<LeftCaller> {
+    let harm = |binding: &Value| {
+        let policy = left
+            .iter()
+            .find(|own| own["kind"] == "ValidatingAdmissionPolicy" && binding["spec"]["policyName"] == own.name())?;
+        let parameters = ObjectId::named(policy.text("/spec/paramKind/kind"), binding.text("/spec/paramRef/name"));
+        let denies = policy["spec"]["failurePolicy"] != "Ignore"
+            && binding["spec"]["paramRef"]["parameterNotFoundAction"] == "Deny"
+            && binding.items("/spec/validationActions").contains(&"Deny".into());
+        let is_gone = find(release, &parameters).is_some() && !left.iter().any(|own| parameters.names(own));
+        (denies && is_gone).then(|| format!("the server rejects all that the policy matches, for want of {parameters}"))
+    };
+    left.iter().filter_map(|binding| Some(LeftCaller { harm: harm(binding)?, caller: binding.clone() })).collect()
 }
 
 /// Dry-runs everyday objects, as someone else would send them.

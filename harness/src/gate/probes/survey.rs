@@ -22,21 +22,23 @@ pub fn namespace_of<'a>(session: &'a Session, object: &'a Value) -> &'a str {
     Some(object.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or(&session.namespace)
 }
 
-/// What each workload's pods lack, whether or not it has any here. A hook is looked at when its turn comes, except for
-/// a test. `unsent` are the hooks that Helm was told to leave out.
+/// What each workload's pods lack, whether or not it has any here. A hook is looked at when its turn comes, unless that
+/// may never be. `unsent` are the hooks that Helm was told to leave out.
 pub async fn lacks(session: &Session<'_>, objects: &[&Value], unsent: &[&Value]) -> Result<Vec<(ObjectId, Unmet)>> {
     let (mut sources, mut found) = (Sources::default(), Vec::new());
-    for workload in objects.iter().filter(|object| !object.is_hook() || object.is_test()) {
+    for workload in objects
+        .iter()
+        .filter(|object| object.hook_events().all(|event| event.starts_with("test") || event.ends_with("rollback")))
+    {
         let Some(pod) = PodTemplate::of(workload) else { continue };
         let mut needs = needs::of(pod);
         // A StatefulSet's own claim takes the place of a volume with its name.
         let claims = workload.items("/spec/volumeClaimTemplates");
         needs.retain(|need| !claims.iter().any(|claim| need.via == needs::Via::Volume(claim.name().to_owned())));
         needs.retain(|need| need.kind != needs::CLAIM || !objects.iter().any(|set| will_claim(set, &need.name)));
-        let tests = objects
-            .iter()
-            .filter(|other| workload.is_test() && other.hook_events().any(|event| event.starts_with("test")));
-        let to_come: Vec<&&Value> = tests.chain(unsent).collect();
+        let shares_an_event =
+            |other: &&&Value| other.hook_events().any(|event| workload.hook_events().any(|own| own == event));
+        let to_come: Vec<&&Value> = objects.iter().filter(shares_an_event).chain(unsent).collect();
         needs.retain(|need| !to_come.iter().any(|other| other["kind"] == need.kind && other.name() == need.name));
         let unmet = sources.unmet(session.api(), namespace_of(session, workload), &needs).await?;
         found.extend(unmet.into_iter().map(|unmet| (ObjectId::of(workload), unmet)));

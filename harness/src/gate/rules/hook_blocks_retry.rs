@@ -43,13 +43,8 @@ fn is_named_anew(file: &str, context: &Context) -> bool {
         .get(file)
         .and_then(|text| text.lines().find(|line| line.starts_with("  name:")))
         .unwrap_or_default();
-    let helper =
-        name.split('"').nth(1).filter(|helper| !helper.is_empty()).map(|helper| format!("define \"{helper}\""));
-    let body = helper.and_then(|start| {
-        context.templates.values().find_map(|text| text.split_once(&start)?.1.split("define ").next())
-    });
     varies(name)
-        || body.is_some_and(varies)
+        || context.helper_of(name).is_some_and(varies)
         || name.contains('$') && context.templates.get(file).is_some_and(|text| varies(text))
 }
 

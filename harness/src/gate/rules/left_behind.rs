@@ -1,4 +1,5 @@
 use super::shared::prelude::*;
+use crate::helm::failure::Obstacle;
 use crate::model::list;
 
 pub const RULE: Rule = Rule {
@@ -6,10 +7,11 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     meaning: "\
 After a sound install, what the uninstall leaves does harm. A webhook or an
-APIService with nothing behind it makes the server reject other people's
-objects, or the same install then fails under the same name and namespace.
-Helm never removes a hook at an uninstall, nor an object with
-`helm.sh/resource-policy: keep`. Leftovers that do no harm give no finding.",
+APIService with nothing behind it, or an admission policy without its
+parameters, makes the server reject other people's objects. Or the same install
+then fails under the same name and namespace. Helm never removes a hook at an
+uninstall, nor an object with `helm.sh/resource-policy: keep`. Leftovers that
+do no harm give no finding.",
     advice: "\
 Make it an ordinary object, or remove it in a `pre-delete` hook. Give other
 hooks `helm.sh/hook-delete-policy: before-hook-creation`.",
@@ -18,16 +20,23 @@ hooks `helm.sh/hook-delete-policy: before-hook-creation`.",
 pub fn check(fact: &Fact, _: &Context) -> Vec<Fault> {
     vec![match fact {
         Fact::CallerLeftBehind(LeftCaller { caller, harm }) => {
-            Fault::new(RULE, format!("it outlives the uninstall with nothing behind it, so {harm}"))
+            Fault::new(RULE, format!("it outlives the uninstall and what it relies on does not, so {harm}"))
                 .on(caller)
                 .fix("make it an ordinary object that Helm removes, or delete it in a `pre-delete` hook")
         }
         Fact::ReinstallFailed(failure, left) => {
             let named = left.iter().find(|own| failure.mentions(own));
             let culprits = named.map_or_else(|| list(left), ToString::to_string);
-            Fault::new(RULE, format!("the uninstall leaves {culprits}, and the same install then fails: {}", failure.summary()))
-                .about(named.or(left.first()).cloned())
-                .fix("give a hook `helm.sh/hook-delete-policy: before-hook-creation`, and let the templates cope with what is kept")
+            Fault::new(
+                RULE,
+                format!("the uninstall leaves {culprits}, and the same install then fails: {}", failure.summary()),
+            )
+            .about(named.or(left.first()).cloned())
+            .fix(if failure.obstacle == Some(Obstacle::AlreadyExists) {
+                "give the hook `helm.sh/hook-delete-policy: before-hook-creation`"
+            } else {
+                "let the templates take over what is kept, as through `lookup`"
+            })
         }
         _ => return Vec::new(),
     }]

@@ -1,9 +1,12 @@
+use serde_json::Value;
+
 use super::not_checked;
 use super::shared::prelude::*;
 use super::shared::surveys;
 use crate::model::list;
 use crate::model::pod::needs::{CLAIM, Unmet};
-use crate::model::rendered::find;
+use crate::model::rendered::{Rendered, find};
+use crate::model::stage::Stage;
 
 pub const RULE: Rule = Rule {
     id: "missing-reference",
@@ -23,10 +26,20 @@ create apart from the chart belongs under `prerequisites`.",
 };
 
 pub fn check(fact: &Fact, context: &Context) -> Vec<Fault> {
-    if let Fact::HookLacks(HookLack { hook, unmet, is_before_the_install }, _) = fact {
+    if let Fact::HookLacks(HookLack { hook, unmet, is_before_the_install }, stage) = fact {
         let objects =
             context.render.iter().map(|own| &own.object).filter(|own| own.is_hook() || !is_before_the_install);
-        return Vec::from_iter(judge(hook, unmet, &Makers { objects: objects.collect(), grants: &[] }, context));
+        let during = match stage {
+            Stage::Upgrade | Stage::NextUpgrade => "during the upgrade, ",
+            Stage::Rollback => "during the rollback, ",
+            Stage::Uninstall => "during the uninstall, ",
+            _ => "",
+        };
+        let fault = judge(hook, unmet, &Makers { objects: objects.collect(), grants: &[] }, context);
+        let told = |fault: Fault| {
+            if fault.rule == RULE { Fault { message: format!("{during}{}", fault.message), ..fault } } else { fault }
+        };
+        return Vec::from_iter(fault.map(told));
     }
     surveys::news(fact, |survey| {
         survey.lacks.iter().filter_map(|(workload, unmet)| judge(workload, unmet, &survey.makers(), context)).collect()
@@ -70,36 +83,53 @@ fn judge(holder: &ObjectId, unmet: &Unmet, makers: &Makers, context: &Context) -
             context.is_optional(&needed) || (is_the_users && !brings_an_unused(need.kind, context))
         }
     };
-    let fix = match (found, rendered) {
-        (Some(found), _) if found.entries("/data").next().is_some() => {
-            format!(
-                "add the key, or name one that it has: {}",
-                list(found.entries("/data").map(|(key, _)| key).take(8))
-            )
-        }
-        (Some(_), _) => "add the key, or mark the reference `optional`".to_owned(),
-        (None, Some(own)) if own.is_hook() => {
-            format!("{needed} is a hook, and is gone or yet to come: change its events, weight or delete policy")
-        }
-        (None, Some(_)) => format!(
-            "{needed} is not there while this hook runs: make it a hook of the same events, with a lower weight"
-        ),
-        (None, None) => {
-            let others =
-                list(context.render.iter().filter(|own| own.kind() == need.kind).map(|own| own.object.name()).take(5));
-            let or = if need.kind == CLAIM { "" } else { ", or mark the reference `optional`" };
-            if others.is_empty() {
-                format!("create it{or}")
-            } else {
-                format!("correct the name, or create it; the release has {others}")
-            }
-        }
-    };
+    let fix = fix_for(unmet, rendered.map(|own| &own.object), could_come, context);
     let fault = Fault::new(
         RULE,
         format!("its pods wait for {what}: {}", unmet.words(found.as_ref().map_or("", |own| own.namespace()))),
     );
     Some(fault.about(Some(holder.clone())).field(&need.field).fix(fix).fixable_if(could_come, Fixable::ByMoreValues))
+}
+
+fn fix_for(Unmet { need, found }: &Unmet, rendered: Option<&Value>, could_come: bool, context: &Context) -> String {
+    let key = need.key.as_deref().unwrap_or_default();
+    let fix = match (found, rendered) {
+        (Some(found), _) if found["binaryData"].get(key).is_some() => {
+            "move the key to `data`: the environment cannot read `binaryData`"
+        }
+        (Some(_), Some(own)) if need.unmet_by(Some(own)).is_none() => {
+            "the hook runs while the earlier release's object is in place: mark the reference `optional`, or read a hook's own copy"
+        }
+        (Some(found), _) if found.entries("/data").next().is_some() => {
+            return format!(
+                "add the key, or name one that it has: {}",
+                list(found.entries("/data").map(|(key, _)| key).take(8))
+            );
+        }
+        (Some(_), _) => "add the key, or mark the reference `optional`",
+        (None, Some(own)) if own.annotation("helm.sh/hook-delete-policy").contains("hook-succeeded") => {
+            "`hook-succeeded` deletes it once its own event is over: drop that policy, or give it this pod's event and a lower weight"
+        }
+        (None, Some(own)) if own.is_hook() => {
+            "it is a hook that comes later: give it an earlier event or a lower weight"
+        }
+        (None, Some(_)) => {
+            "Helm's ordinary objects are not there while this hook runs: make it a hook of the same events, with a lower weight"
+        }
+        (None, None) if could_come => "fail the render with `required` where the values that bring it are missing",
+        (None, None) => {
+            let made_by = |own: &'_ Rendered| match own.kind() {
+                "Certificate" if need.kind == "Secret" => Some(own.object.text("/spec/secretName").to_owned()),
+                kind => (kind == need.kind).then(|| own.object.name().to_owned()),
+            };
+            let others = list(context.render.iter().filter_map(|own| made_by(own)).take(5));
+            if !others.is_empty() {
+                return format!("correct the name, or create it; the release has {others}");
+            }
+            if need.kind == CLAIM { "create it" } else { "create it, or mark the reference `optional`" }
+        }
+    };
+    fix.to_owned()
 }
 
 /// Whether these values add an object that nothing names, which must be the one that was meant.
@@ -121,7 +151,6 @@ mod tests {
 
     use crate::gate::variants::Origin;
     use crate::model::pod::needs;
-    use serde_json::Value;
 
     fn judged(values: Value, further: &[Value], found: Option<&Value>) -> Vec<Fault> {
         let key = |key: &str| json!({ "valueFrom": { "secretKeyRef": { "name": "db", "key": key } } });

@@ -67,8 +67,18 @@ rules! {
     not_checked,
 }
 
-const BY_THE_SCHEMA: [Rule; 5] =
-    [rejected::RULE, field_dropped::RULE, api_deprecated::RULE, server_warning::RULE, gitops_drift::RULE];
+/// Whether the server's answer to a dry run shows the rule's faults.
+pub fn is_by_the_server(rule: Rule) -> bool {
+    [
+        api_not_served::RULE,
+        rejected::RULE,
+        field_dropped::RULE,
+        api_deprecated::RULE,
+        server_warning::RULE,
+        gitops_drift::RULE,
+    ]
+    .contains(&rule)
+}
 
 /// What every rule makes of a fact.
 pub fn check(fact: &Fact, context: &Context) -> Vec<Fault> {
@@ -76,7 +86,7 @@ pub fn check(fact: &Fact, context: &Context) -> Vec<Fault> {
     let release = if let Fact::DryRun(dry_run) = fact { dry_run.answers.crd_release.as_ref() } else { None };
     let told = |mut fault: Fault| {
         // Another release of a third party's CRD may judge otherwise.
-        if let Some(release) = release.filter(|_| BY_THE_SCHEMA.contains(&fault.rule)) {
+        if let Some(release) = release.filter(|_| is_by_the_server(fault.rule) && fault.unknown_group.is_none()) {
             fault.message = format!("by the CRD of {release}, {}", fault.message);
         }
         Fault { stage: fact.stage(), ..fault }

@@ -51,6 +51,8 @@ fn fault(Flaw { kind, container, .. }: &Flaw, context: &Context) -> Fault {
             let is_a_placeholder = context.texts_in_values().any(|(_, text)| text.contains(['<', '$']) && image.contains(&text));
             let fix = if has_an_empty_part {
                 "write a separator only where the part beside it has a value"
+            } else if image.contains(":sha256:") {
+                "write `@` before a digest, and `:` only before a tag"
             } else {
                 "keep a repository in small letters, and a tag to letters, digits, `_`, `.` and `-`"
             };
@@ -77,7 +79,7 @@ fn fault(Flaw { kind, container, .. }: &Flaw, context: &Context) -> Fault {
         }
         FlawKind::UnsafeSysctl(name) => {
             Fault::new(RULE, format!("{name} is no safe sysctl on this version, so a kubelet fails the pod unless it allows that: SysctlForbidden"))
-                .fix("put it behind a value that is off by default")
+                .fix("leave it out by default, or tell users which nodes must allow it")
                 .weighing(Severity::Warning)
         }
         FlawKind::HostSysctl(name) => {

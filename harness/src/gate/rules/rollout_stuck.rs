@@ -29,8 +29,7 @@ pub fn check(fact: &Fact, context: &Context) -> Vec<Fault> {
     // A `false` that is only a setting of the pod, such as `hostNetwork`, says nothing about the chart.
     let fault = judge(&rendered.object, context).filter(|_| !matches!(answers.create, Create::Rejected(..)));
     let plain = fault.as_ref().and_then(|_| settings::switched_back(&rendered.object, &context.variant.switches));
-    let is_a_settings = plain.is_some_and(|plain| judge(&plain, context).is_none());
-    Vec::from_iter(fault.map(|fault| fault.fixable_if(is_a_settings, Fixable::ByLeavingTheSwitchOff)))
+    Vec::from_iter(fault.filter(|_| plain.is_none_or(|plain| judge(&plain, context).is_some())))
 }
 
 fn judge(workload: &Value, context: &Context) -> Option<Fault> {

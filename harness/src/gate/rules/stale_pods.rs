@@ -1,5 +1,6 @@
 use super::shared::prelude::*;
 use crate::model::pod::needs::Via;
+use crate::model::rendered::find;
 
 pub const RULE: Rule = Rule {
     id: "stale-pods",
@@ -13,9 +14,10 @@ such as Reloader excuses it.",
 Put a checksum of the object in an annotation of the pod template.",
 };
 
-pub fn check(fact: &Fact, _: &Context) -> Vec<Fault> {
+pub fn check(fact: &Fact, context: &Context) -> Vec<Fault> {
     let Fact::StaleInput(StaleInput { workload, input, is_watched: false }) = fact else { return Vec::new() };
     let way = if matches!(input.via, Via::Volume(_)) { "mount by `subPath`" } else { "read into their environment" };
+    let source = find(context.render, &ObjectId::named(input.kind, &input.name)).map_or("that object", |own| &own.file);
     vec![
         Fault::new(
             RULE,
@@ -26,7 +28,7 @@ pub fn check(fact: &Fact, _: &Context) -> Vec<Fault> {
         )
         .about(Some(workload.clone()))
         .field("spec.template.metadata")
-        .fix("annotate the pod template with `checksum/config: {{ include TEMPLATE . | sha256sum }}`"),
+        .fix(format!("annotate the pod template with a checksum of {source}, such as `sha256sum` of its `include`")),
     ]
 }
 

@@ -20,7 +20,7 @@ pub fn check(fact: &Fact, _: &Context) -> Vec<Fault> {
     if let Fact::ClaimAbandoned(AbandonedClaim { workload, old, new }) = fact {
         let message =
             format!("after the upgrade its pods start on the new claim {new}, and their data stays unused in {old}");
-        let fix = "keep the names of the StatefulSet and its claims, or move the data in a `pre-upgrade` hook";
+        let fix = "keep the claim's name, of which a StatefulSet's own name is a part, or move the data in a `pre-upgrade` hook";
         return vec![Fault::new(RULE, message).about(Some(workload.clone())).fix(fix)];
     }
     let Fact::DataDeleted(lost) = fact else { return Vec::new() };

@@ -40,11 +40,11 @@ pub async fn run(release: &Release<'_>, evidence: &mut Evidence) -> Result<()> {
 
 async fn check_leftovers(release: &Release<'_>) -> Result<Vec<Fact>> {
     let (cluster, mut left) = (release.cluster, left_by(release).await?);
-    // Helm deletes such a hook itself before it creates it again, unless it is a CRD.
+    // Helm deletes such a hook itself before it creates it again, unless it is a CRD. Admission is in force meanwhile.
     let is_harmless = |object: &Value| {
         let policy = object.annotation("helm.sh/hook-delete-policy");
         object.is_hook()
-            && object["kind"] != CRD
+            && ![CRD, "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"].contains(&object.text("/kind"))
             && (policy.is_empty() || policy.contains("before-hook-creation"))
             && Caller::all_in(object).is_empty()
     };
@@ -61,8 +61,9 @@ async fn check_leftovers(release: &Release<'_>) -> Result<Vec<Fact>> {
             "only a hook's real pod would show whether the uninstall removes it",
         )]);
     }
-    let callers =
+    let mut callers =
         leftovers::harmful_callers(cluster.session, release.stand_ins.as_deref(), &left, &cluster.served).await?;
+    callers.extend(leftovers::policies_without_parameters(&left, &release.objects));
     if !callers.is_empty() {
         return Ok(callers.into_iter().map(Fact::CallerLeftBehind).collect());
     }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::gate::facts::Subject;
 use crate::gate::fault::Fault;
+use crate::gate::rules;
 use crate::gate::source::target::{ReadyChart, Target};
 use crate::gate::variants::Variant;
 use crate::host::command::quote;
@@ -60,9 +61,13 @@ pub fn plain_helm(
     // A bare render knows neither the server's APIs nor its objects, and prints nothing of `crds/`.
     let renders_alike = !chart.may_use("APIVersions") && !chart.may_use("lookup");
     let commands = match (fault.stage?, file.filter(|file| renders_alike && !lies_under_crds(file))) {
-        (Stage::Render, _) if fault.rule == crate::gate::rules::offline_render::RULE => vec![with("template", path)],
+        (Stage::Render, _) if fault.rule == rules::offline_render::RULE => vec![with("template", path)],
         (Stage::Render, _) if renders_alike => {
             vec![format!("{template}{}", if fault.output.is_some() { " --debug" } else { "" })]
+        }
+        // The server accepts such an object, and the fault is to be read in it.
+        (Stage::DryRun, Some(file)) if !rules::is_by_the_server(fault.rule) => {
+            vec![format!("{template} {}", line(&["--show-only", file], &[]))]
         }
         (Stage::DryRun, Some(file)) => {
             let apply = if fault.helm.is_some_and(|helm| helm.major() >= 4) { "apply --server-side" } else { "create" };
@@ -76,7 +81,7 @@ pub fn plain_helm(
             vec![with("install", path), package, with("upgrade", &packed)]
         }
         (Stage::Test, _) => vec![with("install", path), then("test")],
-        (Stage::Uninstall, _) if fault.rule == crate::gate::rules::left_behind::RULE => {
+        (Stage::Uninstall, _) if fault.rule == rules::left_behind::RULE => {
             vec![with("install", path), then("uninstall"), with("install", path)]
         }
         (Stage::Uninstall, _) => vec![with("install", path), then("uninstall")],

@@ -92,10 +92,9 @@ fn judge(object: &Value, backend: &Backend, survey: &Survey, context: &Context) 
     };
     let has_it = |service: &Value| service.items("/spec/ports").iter().any(is_it);
     (!port.is_null() && service["spec"]["type"] != "ExternalName" && !has_it(service)).then(|| {
-        let known = service
-            .items("/spec/ports")
-            .iter()
-            .map(|own| format!("{} {}", own.text("/name"), own["port"]).trim().to_owned());
+        let known = service.items("/spec/ports").iter().map(|own| {
+            if port.is_string() && own["name"].is_string() { shown(&own["name"]) } else { own["port"].to_string() }
+        });
         let is_only_off = context.every_object.iter().any(|own| wanted.names(&own.object) && has_it(&own.object));
         Fault::new(RULE, format!("it sends requests to port {} of {wanted}, which has no such port", shown(port)))
             .on(object)

@@ -27,3 +27,12 @@ spec:
         - name: job
           image: example.com/app:1
           envFrom: [configMapRef: { name: settings }]
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  name: undo
+  annotations: { helm.sh/hook: pre-rollback }
+spec:
+  restartPolicy: Never
+  containers: [{ name: job, image: example.com/app:1, envFrom: [secretRef: { name: absent }] }]
