@@ -74,7 +74,9 @@ pub trait Json {
 
     /// The events at which Helm creates it. It has none unless it is a hook.
     fn hook_events(&self) -> impl Iterator<Item = &str> {
-        self.annotation("helm.sh/hook").split(',').map(str::trim).filter(|event| !event.is_empty())
+        let events = self.annotation("helm.sh/hook").split(',').map(str::trim).filter(|event| !event.is_empty());
+        // Helm takes this older name for the same event.
+        events.map(|event| if event == "test-success" { "test" } else { event })
     }
 
     fn is_hook(&self) -> bool {
