@@ -47,6 +47,7 @@ pub async fn ask(session: &Session<'_>, rendered: &Rendered, question: Question<
             Create::NotServed(unserved)
         }
         Answer::Refused(refusal) if refusal.reason != "AlreadyExists" => {
+            let refusal = behind_the_clusters_lack(session, object, &refusal).await?.unwrap_or(refusal);
             let remedy = remedy(session, object, &refusal).await?;
             Create::Rejected(refusal, remedy)
         }
@@ -89,6 +90,19 @@ async fn try_server_side(session: &Session<'_>, object: &Value) -> Result<Option
         Err(_) if session.cluster().minor() < Minor(21) && session.api().is_ready().await => Ok(None),
         Err(error) => Err(error),
     }
+}
+
+/// The server allocates a Service's addresses before it validates, so what this cluster lacks can hide another rejection.
+async fn behind_the_clusters_lack(session: &Session<'_>, object: &Value, refusal: &Refusal) -> Result<Option<Refusal>> {
+    let Some(plain) = addresses::for_any_cluster(object, session.cluster().capabilities.has_other_tenants) else {
+        return Ok(None);
+    };
+    let Answer::Refused(other) = objects::write(session, &plain, ApplyMode::Create, false).await?.answer else {
+        return Ok(None);
+    };
+    let is_another = other.names_a_field()
+        && other.causes.iter().all(|own| refusal.causes.iter().all(|first| first.field != own.field));
+    Ok(is_another.then_some(other))
 }
 
 /// Asks the server again without what it may have objected to, so that no wording has to be recognised.
