@@ -66,3 +66,17 @@ fn merge_records_what_separate_jobs_saw_and_an_empty_shard_passes() {
     assert_eq!(project.list("snapshots/one"), ["1.23-1.34.snap"]);
     project.run(0, &["--k8s", "1.34"]);
 }
+
+/// The reports were written by 0.1.0, for a chart with an error, a warning, a note and a waived finding.
+#[test]
+fn the_first_releases_reports_open_whole() {
+    let (project, stored) = (Project::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/harness/tests/fixtures/released"));
+    let old: Value = serde_json::from_slice(&std::fs::read(format!("{stored}/merged.json")).unwrap()).unwrap();
+    let told = |report: &Value| {
+        ["/findings", "/waived", "/programs", "/gate/waivers", "/gate/charts/0/works-on"]
+            .map(|pointer| report.pointer(pointer).unwrap().clone())
+    };
+    for input in ["shards", "merged.json"] {
+        assert_eq!(told(&project.report(1, &["merge", &format!("{stored}/{input}")]).1), told(&old));
+    }
+}
