@@ -1,13 +1,16 @@
 //! The part of a server's OpenAPI document that names the fields, and says how lists are merged.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde_json::{Value, json};
 
 use super::client::Api;
 use super::request::Request;
 use crate::model::error::{Context, Result};
+use crate::model::kinds::is_built_in;
 
 #[derive(Default, Deserialize)]
 pub struct Schemas {
@@ -21,6 +24,12 @@ pub struct Schema {
     reference: Option<String>,
     properties: HashMap<String, Schema>,
     items: Option<Box<Schema>>,
+    #[serde(rename = "type")]
+    type_name: Value,
+    format: Option<String>,
+    required: Vec<String>,
+    #[serde(rename = "additionalProperties")]
+    entries: Value,
     #[serde(rename = "x-kubernetes-patch-merge-key")]
     pub merge_key: Option<String>,
     #[serde(rename = "x-kubernetes-patch-strategy")]
@@ -64,6 +73,34 @@ impl Schemas {
             if holder.takes_any_field { Vec::new() } else { holder.properties.keys().map(String::as_str).collect() };
         keys.sort_unstable();
         keys
+    }
+
+    /// The JSON schema of a field of one of Kubernetes' own kinds, with no references and only the required fields. Null
+    /// where there is no such field. With no `api_version` that fits, the kind's most stable one is taken.
+    pub fn of_field(&self, api_version: &str, kind: &str, keys: &[String]) -> Value {
+        let has_it = |schema: &Schema| schema.kinds.iter().any(|own| own.kind == kind && is_built_in(&own.group));
+        let is_foreign = api_version.split_once('/').is_some_and(|(group, _)| !is_built_in(group));
+        let named = self.definitions.iter().filter(|(_, schema)| !is_foreign && has_it(schema));
+        let best = named.min_by_key(|(name, _)| (name.contains("alpha"), name.contains("beta"), Reverse(*name)));
+        let field = best.and_then(|(_, root)| keys.iter().try_fold(root, |parent, key| self.field(parent, key)));
+        field.map_or(Value::Null, |field| self.written_out(field, 4))
+    }
+
+    fn written_out(&self, schema: &Schema, depth: usize) -> Value {
+        let Some(depth) = depth.checked_sub(1) else { return Value::Null };
+        if let Some(items) = &schema.items {
+            return json!({ "type": "array", "items": self.written_out(items, depth) });
+        }
+        let own = self.holder(schema);
+        let required = own
+            .required
+            .iter()
+            .filter_map(|key| Some((key.clone(), self.written_out(own.properties.get(key)?, depth))));
+        let mut written = json!({
+            "type": own.type_name, "required": own.required, "properties": required.collect::<Value>(), "additionalProperties": own.entries,
+        });
+        own.format.iter().for_each(|format| written["format"] = format.as_str().into());
+        written
     }
 
     fn holder<'a>(&'a self, parent: &'a Schema) -> &'a Schema {

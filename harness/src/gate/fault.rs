@@ -1,10 +1,13 @@
 //! What a rule finds. A fault is not masked yet, and not yet weighed against the values that it came with.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::facts::Subject;
 use crate::model::finding::{FieldCause, SkippedStage};
 use crate::model::object_id::ObjectId;
+use crate::model::rendered::{Render, Rendered};
 use crate::model::rule::{Rule, Severity};
 use crate::model::stage::Stage;
 use crate::model::version::{Helm, Minor};
@@ -101,6 +104,27 @@ impl Fault {
     /// The same trouble, told under another rule.
     pub fn retold(self, rule: Rule, circumstance: &str) -> Self {
         Self { rule, weight: rule.severity, message: format!("{circumstance}: {}", self.message), ..self }
+    }
+
+    /// `namespace` is the release's.
+    pub fn subject_in<'r>(&self, render: &'r Render, namespace: &str) -> Option<&'r Arc<Rendered>> {
+        match self.subject.as_ref()? {
+            Subject::Object(id) => render.iter().find(|rendered| id.names_exactly(&rendered.object, namespace)),
+            Subject::Program(name) => render.iter().find(|rendered| rendered.label() == *name),
+        }
+    }
+
+    /// Each field that it is about, or one that is empty.
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        let only = self.causes.is_empty().then(|| self.field.as_deref().unwrap_or_default());
+        self.causes.iter().map(|cause| cause.field.as_str()).chain(only)
+    }
+
+    /// The same wherever one place in a template is at fault, whatever the objects are called and however long their
+    /// lists are.
+    pub fn source(&self, file: Option<&str>, field: &str) -> String {
+        let keys: String = field.split(['[', ']']).step_by(2).collect();
+        format!("{} {} {} {keys}", self.rule, file.unwrap_or_default(), self.object().map_or("", |id| &id.kind))
     }
 
     pub fn object(&self) -> Option<&ObjectId> {

@@ -1,6 +1,7 @@
 //! The release gate. `pipeline` lists its stages; they hand facts to the `rules`, whose faults become the `verdict`.
 
 mod evidence;
+mod explore;
 mod facts;
 mod fault;
 mod pipeline;
@@ -9,5 +10,6 @@ pub mod rules;
 pub mod schedule;
 pub mod source;
 mod stages;
+mod templates;
 mod variants;
 pub mod verdict;

@@ -138,6 +138,20 @@ pub fn unpacked(helm: &HelmProgram, chart: &Path) -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// A copy with another `Chart.yaml`.
+pub fn with_metadata(helm: &HelmProgram, chart: &Path, metadata: &str) -> Result<PathBuf> {
+    let copy = unpacked(helm, chart)?;
+    files::write(&copy.join("Chart.yaml"), metadata).map(|()| copy)
+}
+
+/// A chart that has nothing but this one, as its dependency.
+pub fn parent_of(helm: &HelmProgram, chart: &Path, name: &str, version: &str) -> Result<PathBuf> {
+    let (parent, dependencies) = (helm.new_place(), json!([{ "name": name, "version": version }]));
+    let metadata = json!({ "apiVersion": "v2", "name": "parent", "version": "1.0.0", "dependencies": dependencies });
+    files::write(&parent.join("Chart.yaml"), metadata.to_string())?;
+    copy(chart, &parent.join("charts/dependency")).map(|()| parent)
+}
+
 /// Leaves out what `.helmignore` does, which may be large or hold links that lead nowhere.
 fn copy(folder: &Path, to: &Path) -> Result<()> {
     let ignored = Ignored::in_chart(folder)?;

@@ -28,6 +28,7 @@ pub struct ChartFiles {
     pub templates: BTreeMap<String, String>,
     /// `Chart.yaml` with the patch numbers of both its versions raised, and then with only that of `version`.
     pub next_metadata: Vec<String>,
+    pub metadata: Value,
 }
 
 /// `shown_as` is the folder that messages and commands name.
@@ -53,6 +54,7 @@ pub fn read(folder: &Path, shown_as: &Path) -> Result<ChartFiles> {
     let (mut next, mut next_metadata) = (metadata.to_json(), Vec::new());
     // Helm reads `appVersion: 1.10` as text.
     next["appVersion"] = text("appVersion").into();
+    let own_metadata = next.clone();
     for (key, version) in ["version", "appVersion"].into_iter().filter_map(|key| Some((key, metadata.get(key)?))) {
         next[key] = version.text().ok().map(|text| next_patch(text).unwrap_or_else(|| text.to_owned())).into();
         next_metadata.insert(0, next.to_string());
@@ -67,6 +69,7 @@ pub fn read(folder: &Path, shown_as: &Path) -> Result<ChartFiles> {
         ci: ci.collect::<Result<_>>()?,
         templates: below("templates").chain(below("crds")).filter_map(template).collect(),
         next_metadata,
+        metadata: own_metadata,
     })
 }
 

@@ -15,7 +15,7 @@ use crate::model::gate::{ChartConfig, CtConfig, GateConfig, NamedVariant, Prereq
 use crate::model::rule::{Level, Rule, Severity};
 use crate::model::values::{self, Values};
 
-const CHART_KEYS: [&str; 12] = [
+const CHART_KEYS: [&str; 13] = [
     "from",
     "values",
     "set",
@@ -24,6 +24,7 @@ const CHART_KEYS: [&str; 12] = [
     "samples",
     "prerequisites",
     "skip-switches",
+    "explore",
     "variant",
     "serve",
     "profiles",
@@ -87,6 +88,9 @@ fn chart_config(fields: &Fields, defaults: ChartConfig, profiles: &[&str]) -> Re
         skip_switches: fields
             .optional("skip-switches", |list| list.each(Node::string))?
             .unwrap_or(defaults.skip_switches),
+        skips_exploring: fields
+            .optional("explore", Node::boolean)?
+            .map_or(defaults.skips_exploring, |explores| !explores),
         variants: fields
             .optional("variant", |tables| tables.entries()?.iter().map(variant).collect())?
             .unwrap_or(defaults.variants),

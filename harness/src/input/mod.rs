@@ -1,6 +1,7 @@
 //! Turns the user's files into checked values. Every mistake is found here, with its place, before a cluster starts.
 
 pub mod chart;
+pub mod chart_tree;
 mod fields;
 pub mod gate;
 pub mod inputs;

@@ -64,8 +64,11 @@ pub struct Finding {
     pub helm: BTreeSet<Helm>,
     /// The profiles that it was seen under.
     pub profiles: BTreeSet<String>,
-    /// The sets of values that it was seen with.
+    /// The sets of values that it was seen with. Each explored value is named by its dotted path.
     pub variants: Vec<String>,
+    /// The fewest values that show it, where the gate chose them, as YAML for a file under `ci/`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub values: Option<String>,
     /// Why it is waived.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -93,6 +96,7 @@ impl Finding {
             helm: BTreeSet::new(),
             profiles: BTreeSet::new(),
             variants: Vec::new(),
+            values: None,
             reason: None,
         }
     }

@@ -7,11 +7,12 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::finding::Waiver;
+use super::glob;
 use super::range::Range;
 use super::release::Chart;
 use super::rule::{Level, Severity};
 use super::step::Step;
-use super::values::Values;
+use super::values::{Values, dotted};
 
 #[derive(Clone, Debug, Default)]
 pub struct GateConfig {
@@ -35,6 +36,8 @@ pub struct ChartConfig {
     pub samples: Vec<Value>,
     pub prerequisites: Vec<Prerequisite>,
     pub skip_switches: Vec<String>,
+    /// `explore = false`: the gate makes up no values, release names or second releases.
+    pub skips_exploring: bool,
     pub variants: Vec<NamedVariant>,
     /// The variants and switches to try beside the defaults. Empty for all.
     pub only_variants: Vec<String>,
@@ -53,6 +56,11 @@ impl ChartConfig {
     /// Whether `--variant` leaves a variant or a switch in.
     pub fn is_chosen(&self, name: &str) -> bool {
         self.only_variants.is_empty() || self.only_variants.iter().any(|own| own == name)
+    }
+
+    /// Whether `skip-switches` names a value.
+    pub fn skips(&self, keys: &[String]) -> bool {
+        self.skip_switches.iter().any(|pattern| glob(pattern, &dotted(keys)))
     }
 
     /// Every set of values that it gives, to the chart or to a prerequisite.

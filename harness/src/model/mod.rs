@@ -3,6 +3,7 @@
 pub mod addresses;
 pub mod caller;
 pub mod catalog;
+pub mod chart_tree;
 pub mod compare;
 pub mod connection;
 pub mod constraint;

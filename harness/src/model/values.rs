@@ -1,10 +1,18 @@
 //! A chart's values: the layers that Helm is given, and the switches among them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::chart_tree::coalesce;
 use super::object::Json;
+
+/// The way to one value.
+pub type Keys = Vec<String>;
+
+/// Values that the gate has chosen.
+pub type Assignments = BTreeMap<Keys, Value>;
 
 #[derive(Debug)]
 pub struct ValuesFile {
@@ -40,7 +48,7 @@ impl Values {
     pub fn under(&self, upper: &Self) -> Self {
         let is_overridden = |assignment: &&String| {
             let path = keys(assignment.split(['=', '[']).next().unwrap_or_default());
-            upper.files.iter().any(|file| path.iter().try_fold(&file.content, |value, key| value.get(key)).is_some())
+            upper.files.iter().any(|file| at(&file.content, &path).is_some())
         };
         let kept = self.assignments.iter().filter(|assignment| !is_overridden(assignment));
         Self {
@@ -61,16 +69,29 @@ impl Values {
         self.files.iter().flat_map(|file| texts_in(&file.content, "")).chain(assigned).collect()
     }
 
-    /// Laid over a chart's own. Of the assignments only the booleans count, since this serves to find switches.
+    /// Laid over a chart's own. Of an assignment into a list, only that the list is not empty is kept.
     pub fn over(&self, mut defaults: Value) -> Value {
-        self.files.iter().for_each(|file| json_patch::merge(&mut defaults, &file.content));
-        for (key, value) in self.assignments.iter().filter_map(|assignment| assignment.split_once('=')) {
-            if let Ok(truth) = value.parse::<bool>() {
-                set(&mut defaults, &keys(key), truth.into());
-            }
+        self.files.iter().for_each(|file| coalesce(&mut defaults, &file.content));
+        for (key, text) in self.assignments.iter().filter_map(|assignment| assignment.split_once('=')) {
+            let value = match key.split_once('[') {
+                None if !text.starts_with('{') => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+                _ => json!([text]),
+            };
+            set(&mut defaults, &keys(key.split('[').next().unwrap_or_default()), value);
         }
         defaults
     }
+}
+
+pub fn at<'a>(values: &'a Value, keys: &[String]) -> Option<&'a Value> {
+    keys.iter().try_fold(values, |value, key| value.get(key))
+}
+
+/// As a values file would hold them.
+pub fn nested(assignments: &Assignments) -> Value {
+    let mut values = json!({});
+    assignments.iter().for_each(|(keys, value)| set(&mut values, keys, value.clone()));
+    values
 }
 
 pub fn texts_in(value: &Value, path: &str) -> Vec<(String, String)> {
@@ -127,11 +148,15 @@ pub fn set(values: &mut Value, keys: &[String], value: Value) {
 }
 
 /// A `false` in the values.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Switch {
     pub keys: Vec<String>,
     /// The switches above it that are off, and without which it does nothing.
     pub parents: Vec<Vec<String>>,
+    /// The empty values that the gate has filled, since the switch is no use without them.
+    pub companions: Assignments,
+    /// Neither the chart nor Kubernetes vouches for one of them.
+    pub has_doubtful_companions: bool,
 }
 
 impl Switch {
@@ -149,10 +174,9 @@ impl Switch {
         self.parents.iter().chain([&self.keys])
     }
 
-    pub fn turned_on<'a>(switches: impl IntoIterator<Item = &'a Self>) -> Values {
-        let mut values = json!({});
-        switches.into_iter().flat_map(Self::with_parents).for_each(|keys| set(&mut values, keys, true.into()));
-        values.into()
+    /// All that is set to turn it on.
+    pub fn assignments(&self) -> impl Iterator<Item = (Keys, Value)> {
+        self.companions.clone().into_iter().chain(self.with_parents().map(|keys| (keys.clone(), true.into())))
     }
 }
 
@@ -176,7 +200,8 @@ fn collect(map: &Value, path: &[String], above: &[Vec<String>], found: &mut Vec<
     for (key, value) in map.entries("") {
         if *value == false {
             let keys = below(key);
-            found.push(Switch { parents: parents.iter().filter(|parent| **parent != keys).cloned().collect(), keys });
+            let parents = parents.iter().filter(|parent| **parent != keys).cloned().collect();
+            found.push(Switch { keys, parents, ..Switch::default() });
         }
         collect(value, &below(key), &parents, found);
     }
@@ -192,7 +217,7 @@ mod tests {
         let found = Switch::all_in(&values);
         assert_eq!(found.iter().map(Switch::name).collect::<Vec<_>>(), ["a.enabled", "a.b.c\\.d"]);
         assert_eq!(
-            Switch::turned_on(&found[1..]).files[0].content,
+            nested(&found[1].assignments().collect()),
             json!({ "a": { "enabled": true, "b": { "c.d": true } } })
         );
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::finding::{Sighting, Waiver};
+use super::finding::{Excerpt, Sighting, Waiver};
 use super::rule::{Level, Severity};
 use super::stage::Stage;
 use super::version::Minor;
@@ -21,16 +21,18 @@ pub struct GateRecord {
     pub groups: BTreeSet<String>,
     /// Templates that gave no object under any values. Null where nothing rendered.
     pub unrendered: Option<BTreeSet<String>>,
+    /// For such a template, the line whose condition keeps it closed.
+    pub closed_by: BTreeMap<String, Excerpt>,
     /// The chart's own words, where it refused all the values that there are.
     pub asks_for_values: Option<String>,
     /// The variant that the others build on: `defaults`, or the one that takes their place.
     pub base: Option<String>,
     /// How many of the chart's templates could give objects.
     pub templates: usize,
-    /// How many switches the values have.
-    pub switches: usize,
-    /// The switches that were left out, or need further values. Null where the job never came to them.
-    pub untried_switches: Option<BTreeSet<String>>,
+    /// How many of its values are switches, or of a kind that is explored.
+    pub values: usize,
+    /// Those that were left out, have no sample, or need further values. Null where the job never came to them.
+    pub untried_values: Option<BTreeSet<String>>,
     /// `--variant` left other values out.
     pub is_narrowed: bool,
     /// The job fails only by `--fail-on-skip`.
@@ -87,9 +89,9 @@ pub struct ChartSummary {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "Coverage")]
 pub struct Coverage {
-    /// The chart's own templates, less helpers and `NOTES.txt`.
+    /// The chart's own templates, less `NOTES.txt`, helpers, and those that only check values.
     pub templates: TemplateCount,
-    /// The switches among its values.
+    /// Its switches, and its values of the kinds that are explored.
     pub values: ValueCount,
     /// The stages that apply, and did not run.
     pub skipped: Vec<Skipped>,
@@ -107,7 +109,7 @@ pub struct TemplateCount {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "Value count")]
 pub struct ValueCount {
-    /// Those that were turned on, on some version, and rendered or gave a finding.
+    /// Those that were changed, on some version, and rendered or gave a finding.
     pub tried: usize,
     /// All of them.
     pub total: usize,

@@ -28,6 +28,7 @@ impl Finding {
             ("rendered", self.rendered.clone()),
             ("field", self.field.clone()),
             ("values", (!self.variants.is_empty()).then(|| list(&self.variants))),
+            ("set", self.values.clone()),
             ("profiles", (!is_usual).then(|| list(&self.profiles))),
             ("fix", self.fix.clone()),
             ("reproduce", self.reproduce.clone()),
@@ -72,7 +73,7 @@ impl Finding {
 }
 
 /// The labels whose text is code, and stands below them.
-pub const BLOCKS: [&str; 2] = ["source", "rendered"];
+pub const BLOCKS: [&str; 3] = ["source", "rendered", "set"];
 
 pub fn with_particulars(message: &str, particulars: &[(&str, String)]) -> String {
     particulars.iter().fold(message.to_owned(), |text, (label, value)| {

@@ -1,7 +1,8 @@
 //! The gate on charts with known verdicts. Each folder of `tests/cases` says in its `case.toml` what must be found,
 //! and its `findings.snap` pins all that was found, word for word.
 //!
-//! Cases with the same flags are gated in one command, since a cluster's start costs more than a small chart.
+//! Cases with the same flags are gated in one command, since a cluster's start costs more than a small chart. A case
+//! names one Helm unless it has something in which the two differ, such as hooks, webhooks, HPAs or rejected fields.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -126,10 +127,11 @@ fn mismatches(flags: &[String], cases: &[(String, Case)]) -> Vec<String> {
     wrong
 }
 
-/// The batches are dealt to three tests, so that they run side by side.
+/// The batches are dealt to four tests, so that they run side by side.
 fn hold(part: usize) {
     let part_of = |flags: &[String]| match flags {
         [_, k8s] if k8s == "1.34" => 0,
+        [_, k8s, helm, _] if k8s == "1.34" && helm == "--helm" => 3,
         _ if flags.contains(&"--from".to_owned()) => 1,
         _ => 2,
     };
@@ -151,4 +153,9 @@ fn from_an_earlier_release() {
 #[test]
 fn with_other_flags() {
     hold(2);
+}
+
+#[test]
+fn under_one_helm() {
+    hold(3);
 }

@@ -11,7 +11,7 @@ fn a_skipped_stage_is_in_the_closing_line_and_the_coverage_and_fails_under_fail_
     let project = Project::new();
     chart(&project, "old/app", &[("templates/budget.yaml", OLD_BUDGET)]);
     let files = [
-        ("values.yaml", "{ tls: false, debug: false }"),
+        ("values.yaml", "{ tls: false, enabled: false }"),
         ("templates/map.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: web }\ndata: { a: b, a: c }"),
         ("templates/tls.yaml", "{{ if .Values.tls }}{{ required \"give a key\" .Values.key }}{{ end }}"),
     ];
@@ -23,7 +23,7 @@ fn a_skipped_stage_is_in_the_closing_line_and_the_coverage_and_fails_under_fail_
         &ran.stdout,
         &[
             "app installs on 1.34; the upgrade was not tested: 1.0.0 does not install",
-            "coverage: 1 of 2 templates rendered; 1 of 2 switches tried; skipped: upgrade, rollback",
+            "coverage: 1 of 2 templates rendered; 1 of 2 values tried; skipped: upgrade, rollback",
             "skipped under --fail-on-skip: upgrade, rollback",
         ],
     );

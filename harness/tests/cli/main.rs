@@ -8,6 +8,7 @@ mod coverage;
 mod docker;
 mod downloads;
 mod existing;
+mod exploring;
 mod gate;
 mod gate_workloads;
 mod helm;

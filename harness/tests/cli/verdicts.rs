@@ -108,8 +108,9 @@ metadata: { name: Bad }
 {{- end }}"#;
     let values = "{ named: false, name: '', 'a,b': false }";
     chart(&project, "app", &[("templates/maps.yaml", maps), ("values.yaml", values)]);
-    let (ran, report) =
-        project.report(1, &["gate", "app", "--helm", "3", "--set", "nmae=true", "--skip-switches", "none.*"]);
+    // The explorer would fill the name in.
+    let flags = ["--helm", "3", "--no-explore", "--set", "nmae=true", "--skip-switches", "none.*"];
+    let (ran, report) = project.report(1, &[&["gate", "app"][..], &flags].concat());
     assert_has(&ran.stdout, &["--set nmae matches nothing", "`none.*` in skip-switches matches no switch"]);
     let expected = [(1, "error rejected ConfigMap/Bad"), (0, "warning rejected ConfigMap/")];
     assert_eq!(found(&report), expected.map(|(_, finding)| finding));

@@ -71,10 +71,13 @@ pub struct Arguments {
     /// Your own objects, applied after the install and after each upgrade and rollback. Repeatable
     #[arg(long, value_name = "PATH")]
     samples: Vec<PathBuf>,
-    /// Switches to leave off, with * for any characters. Repeatable
+    /// Switches and explored values to leave as they are, with * for any characters. Repeatable
     #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
     skip_switches: Vec<String>,
-    /// Beside the defaults, try only this `ci/` file, named variant or switch. Repeatable
+    /// Make up no values, release names or second releases
+    #[arg(long)]
+    no_explore: bool,
+    /// Beside the defaults, try only this `ci/` file, named variant, switch or value. Repeatable
     #[arg(long, value_name = "NAME")]
     variant: Vec<String>,
     /// How long hooks, real pods and served programs may take [default: 2m for hooks, 5m on real nodes, 30s for programs]
@@ -209,6 +212,7 @@ impl Arguments {
         config.namespace = self.namespace.clone().or(config.namespace);
         config.release_name = self.release_name.clone().or(config.release_name);
         config.skip_switches.extend(self.skip_switches.iter().cloned());
+        config.skips_exploring |= self.no_explore;
         (config.only_variants, config.timeout) = (self.variant.clone(), self.timeout.or(config.timeout));
         config.serve.iter_mut().for_each(|step| step.timeout = config.timeout.unwrap_or(step.timeout));
         if !self.samples.is_empty() {
@@ -246,6 +250,7 @@ impl Arguments {
         let all = single.into_iter().chain(paths("--values", &self.values)).chain(paths("--samples", &self.samples));
         let assignments = self.set.iter().flat_map(|text| values::assignments(text));
         let all = all.chain(assignments.map(|assignment| ("--set", Some(redact::assignment(&assignment)))));
-        all.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect()
+        let all = all.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
+        all.chain(self.no_explore.then(|| "--no-explore".to_owned())).collect()
     }
 }

@@ -23,9 +23,9 @@ const RULES: &str = "# The gate's rules
 Each section says what a finding of the [gate](gate.md) means, and how to fix it. `kubecompat explain RULE` prints the
 same text, and `kubecompat explain` lists the rules with their severities.
 
-A fault often weighs less when it comes from a `ci/` file, or from a switch: a `false` in `values.yaml` that the gate
-turned on. [Severity and values](gate.md#severity-and-values) has the general cases, and
-[`[gate.rules]`](gate.md#setting-a-rules-severity) overrides them.";
+A fault often weighs less when it comes from a `ci/` file, from [made-up values](exploring.md), or from a switch: a
+`false` in `values.yaml` that the gate turned on. [Severity and values](gate.md#severity-and-values) has the general
+cases, and [`[gate.rules]`](gate.md#setting-a-rules-severity) overrides them.";
 
 fn page(introduction: &str, blocks: impl IntoIterator<Item = String>) -> String {
     blocks.into_iter().fold(format!("{NOTICE}\n{introduction}"), |page, block| format!("{page}\n\n{block}")) + "\n"

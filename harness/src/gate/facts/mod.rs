@@ -4,6 +4,7 @@
 
 mod divergence;
 mod dry_run;
+mod identity;
 mod makers;
 mod release;
 mod survey;
@@ -14,12 +15,13 @@ use serde_json::Value;
 
 pub use self::divergence::*;
 pub use self::dry_run::*;
+pub use self::identity::*;
 pub use self::makers::*;
 pub use self::release::*;
 pub use self::survey::*;
 use crate::helm::failure::{HelmFailure, RenderFailure};
 use crate::model::object_id::ObjectId;
-use crate::model::observation::ProgramReport;
+use crate::model::observation::{ProgramReport, Refusal};
 use crate::model::release::Provider;
 use crate::model::rendered::{Render, Rendered};
 use crate::model::stage::Stage;
@@ -36,6 +38,25 @@ pub enum Fact {
     OfflineRender(OtherRender),
     /// What Helm makes of the same values when the server has a managed cluster's version string.
     ProviderRender(Provider, OtherRender),
+    /// No template could read this key of `values.yaml`.
+    UnreadValue(DeclaredValue),
+    /// A template gives this key of `values.yaml` to `default`.
+    DefaultedValue(DeclaredValue, Fallback),
+    /// A release name that is one character longer than this gives this trouble.
+    LongestReleaseName(usize, NameTrouble),
+    /// What a release of another name renders in the same namespace.
+    SecondRelease(SecondRelease),
+    /// The object goes to a namespace that is not the release's, and that neither it nor the cluster has.
+    ForeignNamespace(Arc<Rendered>),
+    /// The chart renders alone, and not below a parent.
+    FailsAsDependency(RenderFailure),
+    /// The namespaced objects that name the release's namespace, and those that name none.
+    Placement {
+        placed: Render,
+        unplaced: Render,
+    },
+    /// The server takes the object from Helm, and not from `kubectl apply`.
+    ClientSideApplyRejected(Arc<Rendered>, Refusal),
     /// An install, upgrade, rollback, test or uninstall failed, or the server rejected a plain manifest in one.
     CommandFailed(CommandFailure),
     /// The next patch version of the chart does not render as an upgrade.
@@ -152,10 +173,19 @@ impl Fact {
             Self::DryRun(DryRun { is_sample: true, .. })
             | Self::SampleReapplied { .. }
             | Self::ProviderRender(..)
+            | Self::UnreadValue(_)
+            | Self::DefaultedValue(..)
+            | Self::SecondRelease(_)
+            | Self::FailsAsDependency(_)
             | Self::Stranded(_)
             | Self::Gap(_)
             | Self::Skipped(_) => return None,
-            Self::RenderFailed(_) | Self::MalformedKubeVersion(_) | Self::OfflineRender(_) => Stage::Render,
+            Self::RenderFailed(_)
+            | Self::MalformedKubeVersion(_)
+            | Self::OfflineRender(_)
+            | Self::Placement { .. }
+            | Self::ClientSideApplyRejected(..) => Stage::Render,
+            Self::LongestReleaseName(..) | Self::ForeignNamespace(_) => Stage::Install,
             Self::DryRun(_) | Self::HookNotRestricted(..) => Stage::DryRun,
             Self::Survey(survey) => survey.after.stage(),
             Self::HookLacks(_, stage) => *stage,

@@ -47,10 +47,7 @@ pub async fn check(job: &ChartJob<'_>, variants: &Variants, mixtures: &[Rendered
                 (dry_runs.into_iter().map(Fact::DryRun).collect(), render)
             }
         };
-        ledger.edit(|record| {
-            let unrendered = record.unrendered.iter_mut();
-            unrendered.for_each(|files| files.retain(|file| render.iter().all(|rendered| rendered.file != *file)));
-        });
+        ledger.note_rendered(&render);
         let mut faults = ledger.judge(facts.into_iter().collect(), variant, &render, &[]);
         faults.retain(|fault| !ledger.knows(fault, variant));
         report(job, variants, retold(faults), usual, &render);

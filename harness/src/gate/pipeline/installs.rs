@@ -31,8 +31,13 @@ fn mixer<'a>(job: &'a ChartJob<'a>, variants: &'a Variants) -> Mixer<'a, ChartJo
 pub async fn mix<'t>(job: &ChartJob<'_>, variants: &'t Variants) -> Result<Vec<Mixture<'t>>> {
     job.job.progress.stage("combining switches", 0);
     let (ledger, mixtures) = (job.job.ledger, mixer(job, variants).mix(&variants.switches).await?);
-    for whole in mixtures.iter().filter(|mixture| mixture.members.len() > 1).map(|mixture| &mixture.whole) {
-        let evidence = job.dry_runs.run_variant(whole).await?.into_iter().map(Fact::DryRun).collect();
+    for Mixture { members, whole } in mixtures.iter().filter(|mixture| mixture.members.len() > 1) {
+        // What a member has rejected by itself says nothing of the mixture.
+        let rejected =
+            members.iter().flat_map(|member| &member.render).filter(|own| job.dry_runs.is_rejected(own, None));
+        let rejected: HashSet<ObjectId> = rejected.map(|own| own.id()).collect();
+        let dry_runs = job.dry_runs.run_variant(whole).await?.into_iter();
+        let evidence = dry_runs.filter(|own| !rejected.contains(&own.rendered.id())).map(Fact::DryRun).collect();
         let faults = ledger.judge(evidence, &whole.variant, &whole.render, &[]);
         ledger.add(faults.into_iter().filter(|fault| fault.weight == Severity::Error), &whole.variant, &whole.render);
     }

@@ -20,6 +20,7 @@ use crate::model::error::Result;
 use crate::model::event::Task;
 use crate::model::object_id::ObjectId;
 use crate::model::rendered::{Render, Rendered};
+use crate::model::values::Switch;
 use crate::model::version::Helm;
 
 /// One target on one version.
@@ -126,6 +127,8 @@ pub struct Variants {
     pub switches: Vec<RenderedVariant>,
     /// The objects that the base does not render, and other values do.
     pub optional: Arc<[ObjectId]>,
+    /// Every switch, with the companions that it has needed.
+    pub all_switches: Vec<Switch>,
 }
 
 impl Variants {

@@ -1,6 +1,11 @@
 //! The order of one job's work. Each step runs a stage, and hands its facts to the ledger.
 
 mod bare_cluster;
+mod blame;
+mod companions;
+mod examiner;
+mod exploration;
+mod identity;
 mod installs;
 pub mod job;
 mod manifests;
@@ -33,13 +38,19 @@ async fn check_chart(job: &Job<'_>, chart: &ReadyChart) -> Result<Ending> {
         Ok(base) => base,
         Err(ending) => return Ok(ending),
     };
-    let variants = values::render_and_dry_run(&job, base).await?;
+    let mut solver = exploration::solver(&job, &base).await?;
+    let mut variants = values::render_and_dry_run(&job, base, solver.as_mut()).await?;
+    let explored = exploration::dry_run(&job, &mut variants, solver.as_ref()).await?;
+    values::require_an_object(&job, &variants)?;
     let mixtures = installs::mix(&job, &variants).await?;
     let at_providers = portability::check_other_renders(&job, &variants, &mixtures).await?;
+    let wholes: Vec<_> = mixtures.iter().map(|mixture| mixture.whole.clone()).collect();
+    let renamed = identity::check(&job, &variants, &wholes).await?;
     drop(stand_ins);
 
-    let wholes: Vec<_> = mixtures.iter().map(|mixture| mixture.whole.clone()).collect();
     installs::run(&job, &variants, mixtures, &at_providers).await?;
+    exploration::install(&job, &variants, solver.as_ref(), &explored).await?;
+    identity::install(&job, &variants, renamed).await?;
     bare_cluster::check(&job, &variants, &wholes).await?;
     upgrades::check_old_values(&job, &variants).await?;
     // This is last, since the cluster is of no use afterwards.

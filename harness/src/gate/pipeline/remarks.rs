@@ -3,10 +3,11 @@
 use super::job::{ChartJob, Variants};
 use crate::model::error::{Error, Result};
 use crate::model::object::is_blank;
-use crate::model::values::{Switch, dotted, keys};
+use crate::model::values::{dotted, keys};
 use crate::model::{glob, suggest};
 
-pub fn on_flags(job: &ChartJob, variants: &Variants, switches: &[Switch]) -> Result<()> {
+/// `names` are the dotted paths of the switches, and of the values that are explored.
+pub fn on_flags(job: &ChartJob, variants: &Variants, names: &[String]) -> Result<()> {
     let (chart, ledger, config) = (job.chart, job.job.ledger, &job.job.cluster.target().config);
     for assignment in &config.values.assignments {
         let path = keys(assignment.split(['=', '[']).next().unwrap_or_default());
@@ -20,14 +21,14 @@ pub fn on_flags(job: &ChartJob, variants: &Variants, switches: &[Switch]) -> Res
         }
     }
     for pattern in &config.skip_switches {
-        if !switches.iter().any(|switch| glob(pattern, &switch.name())) {
-            ledger.remark(&format!("`{pattern}` in skip-switches matches no switch"));
+        if !names.iter().any(|name| glob(pattern, name)) {
+            ledger.remark(&format!("`{pattern}` in skip-switches matches no switch or value"));
         }
     }
     let listed = chart.files.ci.iter().map(|(name, _)| name).chain(config.variants.iter().map(|named| &named.name));
-    let known: Vec<String> = switches.iter().map(Switch::name).chain(listed.cloned()).collect();
+    let known: Vec<String> = names.iter().chain(listed).cloned().collect();
     match config.only_variants.iter().find(|name| !known.contains(name)) {
-        Some(name) => Err(Error::input(format!("--variant {name} is no `ci/` file, named variant or switch"))
+        Some(name) => Err(Error::input(format!("--variant {name} is no `ci/` file, named variant, switch or value"))
             .help(suggest(name, &known.iter().map(String::as_str).collect::<Vec<_>>()))),
         None => Ok(()),
     }

@@ -81,7 +81,7 @@ mod tests {
 
     #[test]
     fn a_field_is_named_after_a_switch_that_shares_a_long_part_of_its_name() {
-        let is = |field, key: &str| is_named_after(field, &Switch { keys: vec![key.to_owned()], parents: Vec::new() });
+        let is = |field, key: &str| is_named_after(field, &Switch { keys: vec![key.to_owned()], ..Switch::default() });
         assert!(is("ingressClassName", "className") && is("nodePort", "httpNodePort") && is("host", "host"));
         assert!(!is("value", "debug") && !is("value", "defaultValue") && !is("name", "useHostname"));
     }

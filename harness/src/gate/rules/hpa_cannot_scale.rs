@@ -9,8 +9,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     meaning: "\
 The HPA controller cannot find or scale the target, or cannot compute a metric
-for its pods. It is only a warning when, under a switch or a `ci/` file, the
-containers lack resource requests or other values would add the target.",
+for its pods. It is only a warning when, under a `ci/` file, the containers lack
+resource requests or other values would add the target.",
     advice: "\
 Make `scaleTargetRef` give the apiVersion, kind and name of the workload that
 these values render. For a `Utilization` target, give every container a

@@ -14,10 +14,11 @@ pub const RULE: Rule = Rule {
     meaning: "\
 A pod or a hook needs a Secret, a ConfigMap, a key or a PersistentVolumeClaim
 that is not there when it starts, so it waits for ever. An optional reference
-and a pull secret do not count, nor does a name that stands in the values,
-since the user brings that object. It is `not-checked` where a custom resource
-or a ServiceAccount of the release could create it at run time. It is only a
-warning when a switch or a `ci/` file lacks the values that would render it.",
+and a pull secret do not count, nor does a name that stands in the values, since
+the user brings that object. It is `not-checked` where a custom resource or a
+ServiceAccount of the release could create it at run time. It is only a warning
+when a `ci/` file lacks the values that would render it, or when a
+switch takes away an object that the defaults render.",
     advice: "\
 Correct the name or the key, create the object, or mark the reference
 `optional`. A pre-install hook runs before the chart's ordinary objects exist,
@@ -88,7 +89,10 @@ fn judge(holder: &ObjectId, unmet: &Unmet, makers: &Makers, context: &Context) -
         RULE,
         format!("its pods wait for {what}: {}", unmet.words(found.as_ref().map_or("", |own| own.namespace()))),
     );
-    Some(fault.about(Some(holder.clone())).field(&need.field).fix(fix).fixable_if(could_come, Fixable::ByMoreValues))
+    // Whoever has a switch take the chart's own object away may well bring one of that name.
+    let is_taken_away = rendered.is_none() && find(context.every_object, &needed).is_some();
+    let fault = fault.about(Some(holder.clone())).field(&need.field).fix(fix);
+    Some(fault.fixable_if(is_taken_away, Fixable::ByLeavingTheSwitchOff).fixable_if(could_come, Fixable::ByMoreValues))
 }
 
 fn fix_for(Unmet { need, found }: &Unmet, rendered: Option<&Value>, could_come: bool, context: &Context) -> String {

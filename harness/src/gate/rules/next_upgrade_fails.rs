@@ -9,9 +9,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     meaning: "\
 The chart cannot be upgraded to a copy of itself with the patch numbers of
-`version` and `appVersion` raised, so its next release would fail for
-everyone. It is only a warning when a switch or a `ci/` file lacks a value
-that the upgrade asks for.",
+`version` and `appVersion` raised, so its next release would fail for everyone.
+It is only a warning when a `ci/` file lacks a value that the upgrade asks for.",
     advice: "\
 Keep version labels out of selectors and claim templates. Make a Job that
 changes with each release a hook. If the message tells of a conflict, leave

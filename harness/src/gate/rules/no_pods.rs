@@ -1,5 +1,7 @@
 use super::shared::empty_values;
 use super::shared::prelude::*;
+use crate::gate::explore::samples::MARK;
+use crate::gate::variants::Origin;
 use crate::model::rendered::{find, pod_template};
 
 pub const RULE: Rule = Rule {
@@ -10,8 +12,8 @@ A workload or hook Job is accepted, but the server refuses its pods, for
 instance over a missing ServiceAccount or PriorityClass. This is checked after
 the install, each upgrade and the rollback, and also for a workload that is
 suspended, scaled to zero or fits no node. A pod that stays Pending does not
-count. It is only a warning when a switch or a `ci/` file
-leaves a value empty, or names something that the chart does not make.",
+count. It is only a warning when a `ci/` file leaves a value empty, or names
+something that the chart does not make.",
     advice: "\
 Create what the pod names, or correct the pod template. A pre-install hook
 runs before the chart's ordinary objects exist, so make its account a hook
@@ -33,8 +35,12 @@ pub fn check(fact: &Fact, context: &Context) -> Vec<Fault> {
                 needed.id()
             ))
             .fixable_if(is_empty, Fixable::ByMoreValues),
-        (Some(_), None) => {
-            fault.fix("create what the pod names, or correct the name").fixable_if(true, Fixable::ByMoreValues)
+        (Some(needed), None) => {
+            // The gate has created each object of a made-up name that a user would bring.
+            let is_the_charts_to_make = context.variant.origin == Origin::Explored && needed.name.starts_with(MARK);
+            fault
+                .fix("create what the pod names, or correct the name")
+                .fixable_if(!is_the_charts_to_make, Fixable::ByMoreValues)
         }
         (None, None) => {
             fault.fix("change the pod template as the server asks").fixable_if(is_empty, Fixable::ByMoreValues)
@@ -47,7 +53,6 @@ mod tests {
     use super::*;
     use crate::gate::rules::shared::testing::*;
 
-    use crate::gate::variants::Origin;
     use crate::model::object_id::ObjectId;
 
     fn lacks_its_account(after: After) -> Fact {

@@ -10,10 +10,10 @@ pub const RULE: Rule = Rule {
     id: "rejected",
     severity: Severity::Error,
     meaning: "\
-The server refuses an object or a sample, or Helm refuses to install it.
-Helm 4 applies server-side, and so refuses some objects that Helm 3 installs,
-such as one with a repeated port. It is only a warning when a switch or a
-`ci/` file leaves a needed value empty.",
+The server refuses an object or a sample, or Helm refuses to install it. Helm 4
+applies server-side, and so refuses some objects that Helm 3 installs, such as
+one with a repeated port. It is only a warning when a `ci/` file leaves a needed
+value empty.",
     advice: "\
 Change the field that the message names. After a change of apiVersion, check
 that the object's layout changed with it. A value of the wrong type usually

@@ -38,7 +38,7 @@ pub fn check(fact: &Fact, context: &Context) -> Vec<Fault> {
     }]
 }
 
-pub(super) fn fault(failure: &RenderFailure) -> Fault {
+pub fn fault(failure: &RenderFailure) -> Fault {
     let (fix, fixable) = match failure.cause {
         RenderCause::BrokenYaml => (
             "look at the template's indentation and quotes in the output of `helm template --debug`",

@@ -1,7 +1,10 @@
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::shared::prelude::*;
 use super::shared::surveys::{self, shown, takes_in, target_of};
+use crate::model::rendered::Rendered;
 
 pub const RULE: Rule = Rule {
     id: "selector-too-wide",
@@ -10,13 +13,20 @@ pub const RULE: Rule = Rule {
 A Service takes in the pods of a further workload or hook, which lack its port.
 With a numeric `targetPort` they get their share of the requests, and refuse
 them. With a named one they still answer for a headless Service in DNS, and
-`kubectl port-forward` may pick them.",
+`kubectl port-forward` may pick them. Or it takes in the pods of a second release
+of the chart, so that the two get each other's requests.",
     advice: "\
 Give each workload's pods a label of their own, such as
 `app.kubernetes.io/component`, and add it to the Service's selector.",
 };
 
-pub fn check(fact: &Fact, _: &Context) -> Vec<Fault> {
+pub fn check(fact: &Fact, context: &Context) -> Vec<Fault> {
+    if let Fact::SecondRelease(second) = fact
+        && second.twins.is_empty()
+    {
+        let services = context.render.iter().filter(|own| own.kind() == "Service" && !own.is_hook());
+        return services.filter_map(|service| across_releases(&service.object, second, context)).collect();
+    }
     surveys::news(fact, |survey| survey.own("", "Service").filter_map(|service| judge(service, survey)).collect())
 }
 
@@ -46,6 +56,19 @@ fn judge(service: &Value, survey: &Survey) -> Option<Fault> {
         )
     };
     service.items("/spec/ports").iter().map(target_of).find_map(of_target)
+}
+
+fn across_releases(service: &Value, second: &SecondRelease, context: &Context) -> Option<Fault> {
+    let selects = |own: &&Arc<Rendered>| {
+        !own.is_hook() && PodTemplate::of(&own.object).is_some_and(|pod| takes_in(service, (&own.object, pod)))
+    };
+    context.render.iter().find(selects)?;
+    let message = format!(
+        "with a second release in the namespace, it also selects the pods of {}",
+        second.render.iter().find(selects)?.label()
+    );
+    let fix = "add `app.kubernetes.io/instance: {{ .Release.Name }}` to the selector and to the pods";
+    Some(Fault::new(RULE, message).on(service).field("spec.selector").fix(fix))
 }
 
 #[cfg(test)]

@@ -14,7 +14,10 @@ pub fn check(fact: &Fact, _: &Context) -> Vec<Fault> {
     let Fact::DryRun(DryRun { rendered, answers, .. }) = fact else { return Vec::new() };
     let fault = |warning: &Warning| {
         let Warning::Other(words) = warning else { return None };
-        Some(Fault::new(RULE, words).on(&rendered.object).fix("change the object as the warning says, or waive it"))
+        let fault =
+            Fault::new(RULE, words).on(&rendered.object).fix("change the object as the warning says, or waive it");
+        // What a Secret holds, such as a certificate, is the user's to give.
+        Some(fault.fixable_if(rendered.kind() == "Secret", Fixable::ByMoreValues))
     };
     answers.warnings.iter().filter_map(fault).collect()
 }

@@ -6,10 +6,10 @@ pub const RULE: Rule = Rule {
     id: "upgrade-failed",
     severity: Severity::Error,
     meaning: "\
-The release named by --from installs, and cannot be upgraded to this chart, or
-a sample is refused afterwards. The usual cause is a change to an immutable
-field. It is only a warning when a switch or a `ci/` file lacks a value that
-the upgrade asks for, or when a sample needs a newer CRD from `crds/`.",
+The release named by --from installs, and cannot be upgraded to this chart, or a
+sample is refused afterwards. The usual cause is a change to an immutable field.
+It is only a warning when a `ci/` file lacks a value that the upgrade asks for,
+or when a sample needs a newer CRD from `crds/`.",
     advice: "\
 Keep selectors, claim templates and other immutable fields as they were
 released. To change one, give the object a new name, and see to its data.",

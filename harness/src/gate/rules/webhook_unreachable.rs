@@ -9,8 +9,8 @@ pub const RULE: Rule = Rule {
     meaning: "\
 The API server cannot call one of the chart's webhooks or APIServices. The
 Service or its port does not exist, it leads to no pod, or the server refuses
-the certificate. It is only a warning when, under a switch or a `ci/` file,
-`caBundle` is left empty or other values would add the Service.",
+the certificate. It is only a warning when, under a `ci/` file, `caBundle` is
+left empty or other values would add the Service.",
     advice: "\
 Check the Service's name, namespace, port, selector and `targetPort`. The
 certificate must name SERVICE.NAMESPACE.svc, and be signed by the CA in

@@ -6,8 +6,8 @@ use super::discovery::{STANDARD_INPUT, is_chart};
 use super::earlier::{earlier_chart, earlier_manifests};
 use super::target::{ChartCopy, Content, ReadyChart, Target};
 use super::tools::Tools;
+use crate::gate::templates::Outline;
 use crate::helm::chart;
-use crate::host::files;
 use crate::input;
 use crate::input::paths::{real, relative_name, repository_root};
 use crate::input::source::shown;
@@ -55,10 +55,7 @@ async fn ready_chart(
     if files.is_library {
         return Ok(None);
     }
-    let with_metadata = |metadata: &String| {
-        let next = chart::unpacked(tools.helm, &current)?;
-        files::write(&next.join("Chart.yaml"), metadata).map(|()| next)
-    };
+    let with_metadata = |metadata: &String| chart::with_metadata(tools.helm, &current, metadata);
     let next = files.next_metadata.iter().map(with_metadata).collect::<Result<_>>()?;
     let has_malformed_kube_version = match &files.kube_version {
         Some(constraint) => !chart::is_constraint(tools.helm, constraint).await?,
@@ -66,13 +63,14 @@ async fn ready_chart(
     };
     let mut text = input::chart::text_of(&current);
     // A template can pass any value to `tpl`.
-    if let Some(further) = &mut text.further {
-        let layers = config.layers().chain(files.ci.iter().map(|(_, values)| values));
-        further.extend(layers.flat_map(Values::texts).map(|(_, text)| text));
-    }
+    let layers = config.layers().chain(files.ci.iter().map(|(_, values)| values));
+    let given: Vec<String> = layers.flat_map(Values::texts).map(|(_, text)| text).collect();
+    text.further.iter_mut().for_each(|further| further.extend(given.iter().cloned()));
+    let tree = if config.skips_exploring { Default::default() } else { input::chart_tree::read(&current) };
+    let outline = Outline::of(&tree, &given);
     let previous = match &config.from {
         Some(from) => Some(earlier_chart(tools, path, &files, from).await?),
         None => None,
     };
-    Ok(Some(ReadyChart { files, current, next, text, has_malformed_kube_version, previous }))
+    Ok(Some(ReadyChart { files, current, next, text, tree, outline, has_malformed_kube_version, previous }))
 }

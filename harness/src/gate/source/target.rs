@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::gate::templates::Outline;
 use crate::input::chart::{ChartFiles, ChartText};
+use crate::model::chart_tree::ChartTree;
 use crate::model::gate::{ChartConfig, Prerequisite};
 use crate::model::pattern;
 use crate::model::rendered::Render;
@@ -34,6 +36,9 @@ pub struct ReadyChart {
     /// The same with the patch numbers of both its versions raised, and then with only that of `version`.
     pub next: Vec<PathBuf>,
     pub text: ChartText,
+    pub tree: ChartTree,
+    /// Empty where the chart is not explored.
+    pub outline: Outline,
     pub has_malformed_kube_version: bool,
     /// Where one was asked for: the earlier release, or why there is none.
     pub previous: Option<Result<ChartCopy, String>>,
@@ -67,6 +72,7 @@ impl ReadyChart {
     pub fn object_templates(&self) -> impl Iterator<Item = &String> {
         self.files.templates.keys().filter(|file| {
             file.starts_with("templates/")
+                && !self.outline.silent.contains(*file)
                 && file.rsplit('/').next().is_some_and(|name| !name.starts_with(['_', '.']) && name != "NOTES.txt")
         })
     }

@@ -32,6 +32,8 @@ pub struct DryRunner<'a> {
     pub noise: Noise,
     /// What all the chart's CRDs that have been seen so far define.
     defined: Mutex<BTreeSet<ApiKind>>,
+    /// The first form of each, by its name.
+    crds: Mutex<HashMap<String, Arc<Rendered>>>,
     /// By the object's digest.
     answers: Mutex<HashMap<u64, Arc<Answers>>>,
     pod_security: tokio::sync::Mutex<PodSecurity>,
@@ -40,7 +42,14 @@ pub struct DryRunner<'a> {
 impl<'a> DryRunner<'a> {
     pub fn new(cluster: &'a TestCluster<'a>, crds: &Render) -> Self {
         let defined = Mutex::new(crds.iter().flat_map(|crd| kinds::defined_by(&crd.object)).collect());
-        Self { cluster, noise: Noise::default(), defined, answers: Mutex::default(), pod_security: Default::default() }
+        Self {
+            cluster,
+            noise: Noise::default(),
+            defined,
+            crds: Mutex::default(),
+            answers: Mutex::default(),
+            pod_security: Default::default(),
+        }
     }
 
     pub fn answers(&self, rendered: &Rendered) -> Option<Arc<Answers>> {
@@ -65,11 +74,36 @@ impl<'a> DryRunner<'a> {
             || answers.rejected_by.keys().any(|own| helm.is_none_or(|helm| helm == *own))
     }
 
+    /// How many of the objects the server finds invalid. Those of an API that it does not serve are not among them.
+    pub fn count_invalid(&self, render: &Render) -> usize {
+        render
+            .iter()
+            .filter(|own| self.answers(own).is_some_and(|answers| matches!(answers.create, Create::Rejected(..))))
+            .count()
+    }
+
     /// Without the rejected objects, and without those whose CRD is rejected.
     pub fn accepted(&self, render: &Render, helm: Helm) -> Render {
         let (rejected, accepted): (Render, Render) =
             render.iter().cloned().partition(|rendered| self.is_rejected(rendered, Some(helm)));
         accepted.into_iter().filter(|rendered| !rejected.iter().any(|crd| crd.defines(rendered))).collect()
+    }
+
+    /// A CRD takes long to dry-run, and a made-up label or name would change each. So one that differs from a known one
+    /// only in what its labels and annotations say is replaced by that.
+    pub fn with_known_crds(&self, render: &Render) -> Render {
+        let fields = |own: &'_ Rendered| {
+            ["", "/metadata"].map(|at| {
+                own.object.entries(at).filter(|(key, _)| !["labels", "annotations"].contains(&key.as_str())).count()
+            })
+        };
+        let crds = self.crds.locked();
+        let known = |own: &Arc<Rendered>| {
+            crds.get(own.object.name()).filter(|crd| {
+                own.kind() == CRD && fields(crd) == fields(own) && crd.object["spec"] == own.object["spec"]
+            })
+        };
+        render.iter().map(|own| known(own).unwrap_or(own).clone()).collect()
     }
 
     pub async fn run(&self, render: &Render) -> Result<Vec<DryRun>> {
@@ -84,6 +118,9 @@ impl<'a> DryRunner<'a> {
             }
         }
         self.defined.locked().extend(defined);
+        for crd in render.iter().filter(|rendered| rendered.kind() == CRD) {
+            self.crds.locked().entry(crd.object.name().to_owned()).or_insert_with(|| crd.clone());
+        }
         let mut digests = HashSet::new();
         let is_new =
             |rendered: &&Arc<Rendered>| self.answers(rendered).is_none() && digests.insert(self.noise.digest(rendered));

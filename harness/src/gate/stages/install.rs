@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::existing_objects;
 use super::release::{Ended, Release};
 use crate::engine::crds;
 use crate::gate::evidence::{Checked, Evidence};
@@ -33,6 +34,7 @@ pub async fn attempt<'a>(mut release: Release<'a>, chart: &Path, values: &Values
         if !has_raced {
             release.stand_ins = None;
             cluster.prepare_for(&release.objects, &kinds).await?;
+            existing_objects::create(&release).await?;
             release.stand_ins = if release.has_real_pods { None } else { cluster.stand_ins().map(Arc::new) };
         }
         // What an earlier attempt's hooks lacked says nothing of this one.

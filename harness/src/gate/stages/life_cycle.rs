@@ -77,7 +77,8 @@ async fn go_through(release: Release<'_>, chart: &ReadyChart, cycle: &mut LifeCy
     }
     let health = release.installed(release.lasting()).check().await?;
     evidence.append(health.evidence);
-    if !health.can_go_on {
+    // Made-up values and names are installed to see whether the objects still find each other, and no further.
+    if !health.can_go_on || variant.origin == Origin::Explored {
         return Ok(());
     }
     if variant.origin <= Origin::Ci {

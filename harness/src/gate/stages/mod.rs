@@ -3,7 +3,9 @@
 pub mod cluster;
 pub mod cluster_upgrade;
 pub mod dry_run;
+mod existing_objects;
 mod health;
+pub mod identity;
 mod install;
 pub mod life_cycle;
 pub mod manifests;
@@ -11,6 +13,7 @@ mod next_upgrade;
 pub mod old_values;
 pub mod prerequisites;
 mod programs;
+pub mod reading;
 pub mod release;
 pub mod render;
 pub mod third_parties;

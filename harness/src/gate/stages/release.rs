@@ -125,7 +125,7 @@ impl<'a> Release<'a> {
     }
 
     pub fn name(&self) -> &'a str {
-        self.cluster.target().release()
+        self.variant().release.as_deref().unwrap_or(self.cluster.target().release())
     }
 
     pub fn is_cut_down(&self) -> bool {

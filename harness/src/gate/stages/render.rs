@@ -1,5 +1,7 @@
 //! Renders a chart for the job's cluster.
 
+use std::path::Path;
+
 use futures_util::{Stream, StreamExt, stream};
 
 use super::cluster::TestCluster;
@@ -61,7 +63,22 @@ impl<'a> ChartRenderer<'a> {
         Ok(self.learnt(self.renderer.offline(helm, self.cluster.target().release(), values).await?))
     }
 
-    pub fn crds_of(&self, chart: &std::path::Path) -> Result<Render> {
+    /// For a release of another name, of this chart or of a changed copy.
+    pub async fn render_as(&self, release: &str, copy: Option<&Path>, values: &Values) -> Rendering {
+        let of_the_copy = copy.map(|copy| Renderer::new(self.helm, copy)).transpose()?;
+        let renderer = of_the_copy.as_ref().unwrap_or(&self.renderer);
+        // A chart that asks the cluster nothing renders the same without one, and sooner.
+        let asks =
+            self.chart.may_use("Capabilities") || self.chart.may_use("lookup") || self.chart.may_use("kubeVersion");
+        let render = if asks {
+            renderer.live(self.helm, release, values).await?.map(|render| [&self.crds[..], &render].concat())
+        } else {
+            renderer.offline(self.helm, release, values).await?
+        };
+        Ok(self.learnt(render))
+    }
+
+    pub fn crds_of(&self, chart: &Path) -> Result<Render> {
         self.renderer.crds_of(chart)
     }
 

@@ -4,16 +4,14 @@ use std::collections::BTreeSet;
 
 use super::variant::{Origin, RenderedVariant, Variant};
 use crate::model::gate::ChartConfig;
-use crate::model::glob;
 use crate::model::rendered::{HPA, Noise, Render, Rendered, pod_template};
-use crate::model::values::{Switch, dotted};
+use crate::model::values::Switch;
 
 /// A variant for each switch that the settings leave in. Parents come first.
 pub fn singles(base: &Variant, switches: &[Switch], config: &ChartConfig) -> Vec<Variant> {
-    let is_left_out = |keys: &Vec<String>| config.skip_switches.iter().any(|pattern| glob(pattern, &dotted(keys)));
     let mut chosen: Vec<&Switch> = switches
         .iter()
-        .filter(|switch| !switch.with_parents().any(is_left_out) && config.is_chosen(&switch.name()))
+        .filter(|switch| !switch.with_parents().any(|keys| config.skips(keys)) && config.is_chosen(&switch.name()))
         .collect();
     chosen.sort_by_key(|switch| switch.parents.len());
     chosen.into_iter().map(|switch| base.with(vec![switch.clone()], Origin::Switch)).collect()

@@ -25,7 +25,7 @@ impl Chart {
     pub fn with_each(&self, switches: &[&str]) -> (RenderedVariant, Vec<RenderedVariant>) {
         let base = Variant::defaults(&Default::default());
         let alone = |name: &&str| {
-            base.with(vec![Switch { keys: vec![(*name).to_owned()], parents: Vec::new() }], Origin::Switch)
+            base.with(vec![Switch { keys: vec![(*name).to_owned()], ..Switch::default() }], Origin::Switch)
         };
         let switches = switches.iter().map(alone).map(|variant| self.render(variant)).collect();
         (self.render(base), switches)

@@ -15,7 +15,7 @@ use crate::model::outcome::Backend;
 use crate::model::release::Chart;
 use crate::model::rendered::lies_under_crds;
 use crate::model::stage::Stage;
-use crate::model::values::{Values, for_helm};
+use crate::model::values::for_helm;
 use crate::model::version::{Helm, Minor};
 use crate::plan::gate::GateJob;
 use crate::redact;
@@ -45,10 +45,12 @@ pub fn plain_helm(
     variant: &Variant,
 ) -> Option<String> {
     let chart = target.chart().filter(|_| !matches!(fault.subject, Some(Subject::Program(_))))?;
-    let (release, path) = (target.release(), target.argument.as_str());
+    let release = variant.release.as_deref().unwrap_or(target.release());
+    let packed = variant.chart_version.as_ref().map(|version| format!("{}-{version}.tgz", chart.files.name));
+    let path = packed.as_ref().unwrap_or(&target.argument).as_str();
     let namespace: Vec<String> =
         target.config.namespace.iter().flat_map(|name| ["--namespace".to_owned(), name.clone()]).collect();
-    let flags = [namespace.clone(), value_flags(&variant.values)].concat();
+    let flags = [namespace.clone(), value_flags(variant)].concat();
     let with = |verb: &str, chart: &str| line(&["helm", verb, release, chart], &flags);
     let then = |verb: &str| line(&["helm", verb, release], &namespace);
     let earlier = match &target.config.from {
@@ -93,7 +95,11 @@ pub fn plain_helm(
         (Stage::OldValues, _) => return None,
         _ => vec![with("install", path)],
     };
-    Some(commands.join(" && "))
+    let package = variant
+        .chart_version
+        .iter()
+        .map(|version| line(&["helm", "package", &target.argument, "--version", version], &[]));
+    Some(package.chain(commands).collect::<Vec<_>>().join(" && "))
 }
 
 /// The command that packs the chart with its patch versions raised, and the file that it writes.
@@ -108,14 +114,23 @@ fn next_version(chart: &ReadyChart, path: &str) -> Option<(String, String)> {
     ))
 }
 
-/// Values that no file holds become `--set`, which shows nothing of them but booleans.
-fn value_flags(values: &Values) -> Vec<String> {
+/// The user's values that no file holds become `--set`, which shows nothing of them but booleans.
+fn value_flags(variant: &Variant) -> Vec<String> {
+    let values = variant.given_values();
     let files = values.files.iter().filter_map(|file| Some(["--values".to_owned(), file.path.clone()?]));
     let inline =
         values.files.iter().filter(|file| file.path.is_none()).flat_map(|file| assignments(&file.content, &[]));
-    let set: Vec<String> =
-        inline.chain(values.assignments.iter().cloned()).map(|own| redact::assignment(&own)).collect();
-    files.chain((!set.is_empty()).then(|| ["--set".to_owned(), set.join(",")])).flatten().collect()
+    let chosen = |are_booleans: bool| {
+        let own = variant.chosen.iter().filter(move |(_, value)| value.is_boolean() == are_booleans);
+        own.map(|(keys, value)| format!("{}={value}", for_helm(keys)))
+    };
+    let set: Vec<String> = inline
+        .chain(chosen(true))
+        .chain(values.assignments.iter().cloned())
+        .map(|own| redact::assignment(&own))
+        .collect();
+    let files = files.chain((!set.is_empty()).then(|| ["--set".to_owned(), set.join(",")]));
+    files.chain(chosen(false).map(|assignment| ["--set-json".to_owned(), assignment])).flatten().collect()
 }
 
 fn assignments(value: &Value, keys: &[String]) -> Vec<String> {
@@ -141,14 +156,16 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::model::values::{Values, keys};
 
     #[test]
     fn only_booleans_are_shown_of_values_that_no_file_holds() {
         let inline = Values::from(json!({ "a.b": { "on": true }, "password": "hunter2", "hosts": ["x"] }));
         let values = Values { assignments: vec!["pin=1234".to_owned()], ..inline };
+        let variant = Variant::defaults(&values).explored([(keys("replicas"), json!(2))].into());
         assert_eq!(
-            line(&["helm"], &value_flags(&values)),
-            r#"helm --set "a\\.b.on=true,password=SECRET,hosts=SECRET,pin=SECRET""#
+            line(&["helm"], &value_flags(&variant)),
+            r#"helm --set "a\\.b.on=true,password=SECRET,hosts=SECRET,pin=SECRET" --set-json replicas=2"#
         );
     }
 }

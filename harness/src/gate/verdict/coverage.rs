@@ -12,7 +12,7 @@ use crate::model::{counted, list};
 /// `jobs` are those of one chart.
 pub fn of(jobs: &[(&JobResult, &GateRecord)]) -> Coverage {
     let records = || jobs.iter().map(|(_, record)| *record);
-    let [templates, switches] = [|own: &GateRecord| own.templates, |own: &GateRecord| own.switches]
+    let [templates, values] = [|own: &GateRecord| own.templates, |own: &GateRecord| own.values]
         .map(|count: fn(&GateRecord) -> usize| records().map(count).max().unwrap_or_default());
     let reached =
         |total: usize, left: Option<BTreeSet<String>>| left.map_or(0, |left| total.saturating_sub(left.len()));
@@ -35,10 +35,7 @@ pub fn of(jobs: &[(&JobResult, &GateRecord)]) -> Coverage {
             rendered: reached(templates, in_all(records().map(|own| &own.unrendered))),
             total: templates,
         },
-        values: ValueCount {
-            tried: reached(switches, in_all(records().map(|own| &own.untried_switches))),
-            total: switches,
-        },
+        values: ValueCount { tried: reached(values, in_all(records().map(|own| &own.untried_values))), total: values },
         skipped,
     }
 }
@@ -55,13 +52,16 @@ fn in_all<'a>(sets: impl Iterator<Item = &'a Option<BTreeSet<String>>>) -> Optio
 /// A note for each template that gave no object on any version.
 pub fn never_rendered(chart: &str, jobs: &[(&JobResult, &GateRecord)]) -> Vec<Finding> {
     let rendering = || jobs.iter().filter(|(_, record)| record.unrendered.is_some() && !record.is_narrowed);
+    let closed_by = |file: &String| rendering().find_map(|(_, record)| record.closed_by.get(file));
+    let condition = |file: &String| closed_by(file).map(|own| format!(": it stays closed behind `{}`", own.text));
     let note = |file: String| Finding {
+        line: closed_by(&file).map(|own| own.line),
         chart: Some(chart.to_owned()),
         k8s: rendering().map(|(result, _)| result.k8s).collect(),
         helm: rendering().filter_map(|(result, _)| result.subject.helm).collect(),
         fix: Some("give the values that it needs in a `ci/` file or a named variant".to_owned()),
         file: Some(file.clone()),
-        ..Finding::new(not_checked::RULE, format!("{file} never rendered"))
+        ..Finding::new(not_checked::RULE, format!("{file} never rendered{}", condition(&file).unwrap_or_default()))
     };
     in_all(rendering().map(|(_, record)| &record.unrendered)).into_iter().flatten().map(note).collect()
 }
@@ -74,12 +74,7 @@ impl Coverage {
             parts.push(format!("{} of {} rendered", templates.rendered, counted(templates.total, "template")));
         }
         if values.total > 0 {
-            parts.push(format!(
-                "{} of {} {} tried",
-                values.tried,
-                values.total,
-                if values.total == 1 { "switch" } else { "switches" }
-            ));
+            parts.push(format!("{} of {} tried", values.tried, counted(values.total, "value")));
         }
         let stages: BTreeSet<Stage> = self.skipped.iter().map(|skip| skip.stage).collect();
         parts.push(if stages.is_empty() {

@@ -4,16 +4,15 @@ use serde_json::Value;
 
 use super::lines::line_in;
 use super::{commands, excerpts, severity};
-use crate::gate::facts::Subject;
 use crate::gate::fault::Fault;
 use crate::gate::rules::rejected;
 use crate::gate::source::target::Target;
-use crate::gate::variants::Variant;
+use crate::gate::variants::{Origin, Variant};
 use crate::model::finding::{FieldCause, Finding, Sighting, SkippedStage};
 use crate::model::kinds;
 use crate::model::matrix::DEFAULT_PROFILE;
 use crate::model::object::Json;
-use crate::model::rendered::{Render, Rendered};
+use crate::model::rendered::{Noise, Render, Rendered};
 use crate::model::rule::Severity;
 use crate::model::version::Helm;
 use crate::plan::gate::GateJob;
@@ -21,6 +20,8 @@ use crate::redact::{self, Masker, Redactor};
 
 /// The server quotes whole objects in some rejections.
 const LONGEST_MESSAGE: usize = 700;
+/// A larger mixture was not narrowed down, so its values are not the fewest.
+const MOST_SWITCHES_SHOWN: usize = 3;
 
 pub struct Entry {
     pub fault: Fault,
@@ -28,16 +29,21 @@ pub struct Entry {
     pub finding: Finding,
     variant: Variant,
     fragment: Option<Value>,
+    /// Its object has another name in each render.
+    has_random_name: bool,
 }
 
 impl Entry {
     /// `namespace` is the release's.
-    pub fn new(fault: Fault, variant: &Variant, render: &Render, target: &Target, namespace: &str) -> Self {
-        let rendered = match &fault.subject {
-            Some(Subject::Object(id)) => render.iter().find(|rendered| id.names_exactly(&rendered.object, namespace)),
-            Some(Subject::Program(name)) => render.iter().find(|rendered| rendered.label() == *name),
-            None => None,
-        };
+    pub fn new(
+        fault: Fault,
+        variant: &Variant,
+        render: &Render,
+        target: &Target,
+        namespace: &str,
+        noise: &Noise,
+    ) -> Self {
+        let rendered = fault.subject_in(render, namespace);
         let mut finding = finding_of(&fault, variant, rendered.map(AsRef::as_ref), namespace);
         if let Some(rendered) = rendered {
             let source = target.chart().and_then(|chart| chart.files.templates.get(&rendered.file));
@@ -47,7 +53,12 @@ impl Entry {
         let fragment = rendered
             .zip(fault.field.as_ref())
             .and_then(|(rendered, field)| excerpts::fragment(&rendered.object, field));
-        Self { fault, finding, variant: variant.clone(), fragment }
+        let has_random_name = rendered.is_some_and(|rendered| noise.has_random_name(rendered));
+        Self { fault, finding, variant: variant.clone(), fragment, has_random_name }
+    }
+
+    pub fn sources(&self) -> Vec<String> {
+        self.fault.fields().map(|field| self.fault.source(self.finding.file.as_deref(), field)).collect()
     }
 
     /// Whether this has told the fault already, for values that the variant builds on.
@@ -62,6 +73,10 @@ impl Entry {
         }
         if fault.object().is_none_or(|object| object.group.is_none()) {
             new.group.clone_from(&known.group);
+        }
+        let shape = |fault: &Fault| fault.object().map(|id| (id.kind.clone(), id.name.len()));
+        if self.has_random_name && shape(&self.fault) == shape(fault) {
+            new.object.clone_from(&known.object);
         }
         known.cause() == new.cause()
             && known.severity >= new.severity
@@ -90,6 +105,10 @@ impl Entry {
                 target.chart().zip(finding.file.as_ref()).and_then(|(chart, file)| chart.files.templates.get(file));
             finding.helm_command =
                 commands::plain_helm(target, job.spec.k8s.minor, fault, finding.file.as_deref(), variant);
+            // They are the gate's own, so there is nothing in them to redact.
+            let is_small = variant.origin != Origin::Mixture || variant.switches.len() <= MOST_SWITCHES_SHOWN;
+            finding.values =
+                (!variant.chosen.is_empty() && is_small).then(|| excerpts::as_values_file(&variant.chosen));
             finding.source =
                 template.zip(finding.line).and_then(|(text, line)| excerpts::lines_around(text, line, redact));
             finding.rendered = match &fault.output {
@@ -104,7 +123,7 @@ impl Entry {
             *text = masks.words(text);
         }
         (finding.chart, finding.helm) = (Some(target.name.clone()), helm.into_iter().collect());
-        finding.variants = vec![variant.name.clone()];
+        finding.variants = variant.names();
         finding.profiles = [job.subjects[0].profile.clone().unwrap_or_else(|| DEFAULT_PROFILE.to_owned())].into();
         let cause = |cause: &FieldCause| FieldCause {
             field: masks.words(&cause.field),
@@ -128,7 +147,7 @@ fn finding_of(fault: &Fault, variant: &Variant, rendered: Option<&Rendered>, nam
     let placed = own.and_then(|id| id.namespace.as_deref()).or(rendered.map(|rendered| rendered.object.namespace()));
     let group = own.and_then(|id| id.group.as_deref()).or(rendered.map(Rendered::group));
     Finding {
-        severity: severity::by_values(fault, variant.origin),
+        severity: severity::by_variant(fault, variant),
         object: fault.subject.as_ref().map(ToString::to_string),
         group: group.filter(|group| !kinds::is_built_in(group)).map(str::to_owned),
         namespace: placed.filter(|placed| !["", namespace].contains(placed)).map(str::to_owned),

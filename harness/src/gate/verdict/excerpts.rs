@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use crate::model::finding::Excerpt;
 use crate::model::object::Json;
+use crate::model::pattern;
+use crate::model::values::{Assignments, nested};
 use crate::redact::{self, SECRET};
 
 /// Lines on either side of the fault.
@@ -119,6 +121,13 @@ pub fn as_yaml(fragment: &Value, redact: &impl Fn(&str) -> String) -> String {
         }
     }
     yaml_serde::to_string(&redacted(fragment, redact)).unwrap_or_default().trim_end().to_owned()
+}
+
+/// Helm reads YAML 1.1, in which more words are booleans and numbers than in the YAML that the library writes.
+pub fn as_values_file(values: &Assignments) -> String {
+    let text = yaml_serde::to_string(&nested(values)).unwrap_or_default();
+    let ambiguous = pattern(r"(?mi)(: |- )(y|n|yes|no|on|off|[0-9][0-9_]*_[0-9_]*)$");
+    ambiguous.replace_all(text.trim_end(), "$1'$2'").into_owned()
 }
 
 #[cfg(test)]

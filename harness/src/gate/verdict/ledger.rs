@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::conclusion::judged;
 use super::entry::{Entry, Masks};
+use super::severity;
 use crate::gate::evidence::Evidence;
 use crate::gate::fault::Fault;
 use crate::gate::rules::{self, Context, Templates};
@@ -14,7 +15,7 @@ use crate::model::Locked;
 use crate::model::event::{Event, Events};
 use crate::model::finding::Finding;
 use crate::model::object_id::ObjectId;
-use crate::model::rendered::{Render, Rendered};
+use crate::model::rendered::{Noise, Render, Rendered};
 use crate::model::rule::Severity;
 use crate::model::stage::Stage;
 use crate::model::verdict::{GateRecord, GateTerms};
@@ -30,6 +31,8 @@ pub struct Ledger<'a> {
     pub redactor: Arc<Mutex<Redactor>>,
     /// The release's, once the job has one.
     pub namespace: OnceLock<String>,
+    /// What is random in the chart, once it has been rendered twice.
+    pub noise: OnceLock<Noise>,
     every_object: OnceLock<Render>,
     state: Mutex<State>,
 }
@@ -54,6 +57,7 @@ impl<'a> Ledger<'a> {
             events,
             redactor,
             namespace: OnceLock::new(),
+            noise: OnceLock::new(),
             every_object: OnceLock::new(),
             state: Mutex::default(),
         }
@@ -80,6 +84,13 @@ impl<'a> Ledger<'a> {
 
     pub fn edit(&self, change: impl FnOnce(&mut GateRecord)) {
         change(&mut self.state.locked().record);
+    }
+
+    /// For values that have reached templates which no variant did.
+    pub fn note_rendered(&self, render: &Render) {
+        if let Some(files) = &mut self.state.locked().record.unrendered {
+            files.retain(|file| render.iter().all(|rendered| rendered.file != *file));
+        }
     }
 
     /// Has the rules judge the evidence, and keeps what they find.
@@ -116,6 +127,11 @@ impl<'a> Ledger<'a> {
         self.state.locked().entries.iter().any(|entry| entry.covers(fault, variant, self.namespace()))
     }
 
+    /// The [`Fault::source`] of all that has been found, under any values.
+    pub(in crate::gate) fn sources(&self) -> HashSet<String> {
+        self.state.locked().entries.iter().flat_map(Entry::sources).collect()
+    }
+
     pub(in crate::gate) fn add(&self, faults: impl IntoIterator<Item = Fault>, variant: &Variant, render: &Render) {
         for fault in faults {
             // The gate's own values may well stop a life cycle. What stops it is reported, and that is all.
@@ -123,7 +139,19 @@ impl<'a> Ledger<'a> {
             if is_expected || self.knows(&fault, variant) {
                 continue;
             }
-            let entry = Entry::new(fault, variant, render, self.target, self.namespace());
+            let explores = !self.target.config.skips_exploring;
+            let fault = if explores { severity::unless_a_switch_lacks_values(fault, variant.origin) } else { fault };
+            if self.knows(&fault, variant) {
+                continue;
+            }
+            let entry = Entry::new(
+                fault,
+                variant,
+                render,
+                self.target,
+                self.namespace(),
+                self.noise.get().unwrap_or(&Noise::default()),
+            );
             let error = self.as_open_error(&entry);
             self.state.locked().has_an_error |= error.is_some();
             self.state.locked().entries.push(entry);

@@ -1,10 +1,11 @@
 //! The one place that decides what a finding weighs: by its rule, by who chose the values, and by `[gate.rules]`.
 
 use crate::gate::fault::{Fault, Fixable};
-use crate::gate::rules::{api_not_served, field_dropped};
-use crate::gate::variants::Origin;
+use crate::gate::rules::{self, api_not_served, field_dropped, not_checked, rejected};
+use crate::gate::variants::{Origin, Variant};
 use crate::model::finding::Finding;
 use crate::model::rule::{Level, Severity};
+use crate::model::stage::Stage;
 use crate::model::verdict::GateTerms;
 
 /// The gate does not blame a chart for values that its users would not give.
@@ -15,12 +16,35 @@ pub(in crate::gate) fn by_values(fault: &Fault, origin: Origin) -> Severity {
         (Origin::Mixture, Fixable::OnlyInTheTemplate) => {
             [api_not_served::RULE, field_dropped::RULE].contains(&fault.rule)
         }
+        (Origin::Explored, Fixable::OnlyInTheTemplate) => fault.rule == api_not_served::RULE,
         (Origin::Ci | Origin::Switch, Fixable::OnlyInTheTemplate) | (Origin::Ci, Fixable::ByLeavingTheSwitchOff) => {
             true
         }
         _ => false,
     };
     fault.weight.min(if is_the_charts_fault { Severity::Error } else { Severity::Warning })
+}
+
+/// A doubtful companion may get past the server and still not work, so what else it shows weighs as a mixture's.
+pub(in crate::gate) fn by_variant(fault: &Fault, variant: &Variant) -> Severity {
+    let is_in_doubt = variant.switches.iter().any(|switch| switch.has_doubtful_companions)
+        && !(fault.stage == Some(Stage::DryRun) && rules::is_by_the_server(fault.rule));
+    by_values(fault, if is_in_doubt { variant.origin.max(Origin::Mixture) } else { variant.origin })
+}
+
+/// Whether a fault only says that a value was left empty.
+pub(in crate::gate) fn lacks_values(fault: &Fault) -> bool {
+    fault.fixable == Fixable::ByMoreValues
+        || (fault.rule == rejected::RULE && fault.fixable == Fixable::ByLeavingTheSwitchOff)
+}
+
+/// Where the gate explores, it has tried to supply what a switch lacks. What it could not supply is a gap in the check.
+pub(in crate::gate) fn unless_a_switch_lacks_values(fault: Fault, origin: Origin) -> Fault {
+    if origin < Origin::Switch || !lacks_values(&fault) || fault.weight == Severity::Note {
+        return fault;
+    }
+    let fault = Fault { causes: Vec::new(), ..fault.retold(not_checked::RULE, "the switch needs further values") };
+    fault.fix("give the values that it needs in a `ci/` file or a named variant")
 }
 
 /// None where the rule is off.

@@ -57,6 +57,15 @@ impl RenderFailure {
         !matches!(self.cause, RenderCause::BrokenYaml | RenderCause::Mistake)
     }
 
+    /// The expression that Helm stopped at, if the cause is that some value is nil.
+    pub fn nil_expression(&self) -> Option<&str> {
+        let (expression, cause) = self.message.rsplit_once(" at <")?.1.split_once(">:")?;
+        ["nil", "invalid value", "got interface {}", "zero Value"]
+            .iter()
+            .any(|sign| cause.contains(sign))
+            .then_some(expression)
+    }
+
     /// The line at which the YAML parser gave up. It counts from the start of the rendered document.
     pub fn rendered_line(&self) -> Option<usize> {
         let (_, rest) = self.message.split_once("yaml: line ").filter(|_| self.cause == RenderCause::BrokenYaml)?;

@@ -126,7 +126,7 @@ fn gate_rules_set_a_rule_whoever_chose_the_values() {
 #[test]
 fn coverage_counts_what_any_version_reached() {
     let reached = |k8s, unrendered: &[&str], untried: Value| {
-        let record = json!({ "templates": 4, "unrendered": unrendered, "switches": 3, "untried-switches": untried });
+        let record = json!({ "templates": 4, "unrendered": unrendered, "values": 3, "untried-values": untried });
         with(job(k8s, &[skip("upgrade", "too old", false)]), json!({ "gate": record }))
     };
     let verdict =
@@ -138,7 +138,7 @@ fn coverage_counts_what_any_version_reached() {
     );
     assert_eq!(
         verdict.chart.coverage.in_words(),
-        "coverage: 3 of 4 templates rendered; 2 of 3 switches tried; skipped: upgrade"
+        "coverage: 3 of 4 templates rendered; 2 of 3 values tried; skipped: upgrade"
     );
     assert_eq!(verdict.findings, ["note b never rendered", "note upgrade: too old"]);
 }

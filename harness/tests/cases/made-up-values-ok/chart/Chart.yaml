@@ -1,0 +1,3 @@
+apiVersion: v2
+name: made-up-values-ok
+version: 1.0.0

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: nil-when-off
+version: 1.0.0

@@ -1,0 +1,2 @@
+serviceAccount:
+  create: true

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: switch-gets-companions
+version: 1.0.0

@@ -1,0 +1,6 @@
+tls:
+  enabled: false
+  secretName: ""
+proxy:
+  enabled: false
+  address: ""

@@ -1,0 +1,3 @@
+apiVersion: v2
+name: version-with-digest
+version: 1.0.0
