@@ -5,6 +5,7 @@ A chart whose report is there already is not gated again, so a run can be resume
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import time
@@ -14,10 +15,11 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
+EXPLORED = re.compile(r"explored (\d+) values of \S+ in (\d+) renders")
 
 
 def gate(binary: Path, chart: Path, report: Path, flags: list[str]) -> None:
-    command = [str(binary), "gate", str(chart), "--jobs", "1", "--report", f"json={report}", *flags]
+    command = [str(binary), "gate", str(chart), "-v", "--jobs", "1", "--report", f"json={report}", *flags]
     start = time.monotonic()
     with report.with_suffix(".log").open("w") as log:
         code = subprocess.run(command, cwd=chart, stdout=log, stderr=log, check=False).returncode
@@ -33,6 +35,7 @@ def line_of(finding: dict[str, Any]) -> str:
 def summarise(reports: list[Path]) -> bool:
     """Tells whether every chart has a verdict."""
     counts: Counter[tuple[str, str]] = Counter()
+    reached: Counter[str] = Counter()
     is_whole = True
     for path in reports:
         if not path.exists():
@@ -44,8 +47,16 @@ def summarise(reports: list[Path]) -> bool:
         findings = [finding for finding in report["findings"] if finding["severity"] != "note"]
         print(*(chart["verdict"] for chart in report["gate"]["charts"]), *reasons, *map(line_of, findings), sep="\n")
         counts.update((finding["severity"], finding["rule"]) for finding in findings)
+        for coverage in (chart["coverage"] for chart in report["gate"]["charts"]):
+            reached.update(rendered=coverage["templates"]["rendered"], templates=coverage["templates"]["total"])
+            reached.update(tried=coverage["values"]["tried"], values=coverage["values"]["total"])
+        for values, renders in EXPLORED.findall(path.with_suffix(".log").read_text(encoding="utf-8")):
+            reached.update(explored=int(values), renders=int(renders))
         is_whole &= not reasons
     print(*(f"{count:4} {severity} {rule}" for (severity, rule), count in sorted(counts.items())), sep="\n")
+    print(f"{reached['rendered']} of {reached['templates']} templates rendered")
+    print(f"{reached['tried']} of {reached['values']} values tried")
+    print(f"{reached['explored']} values explored in {reached['renders']} renders")
     return is_whole
 
 

@@ -80,6 +80,14 @@ class Probes:
 
         return self._once(f"{count} switches on {k8s}", set_up)
 
+    def values(self, k8s: str, count: int) -> Probe:
+        def set_up() -> Take:
+            project = self._folder()
+            projects.chart_with_values(project / "chart", count)
+            return self._gate(k8s, project, good=(0,))
+
+        return self._once(f"{count} values on {k8s}", set_up)
+
     def gate(self, k8s: str, chart: Path) -> Probe:
         def set_up() -> Take:
             # A copy, so that no configuration around the chart applies.

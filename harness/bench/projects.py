@@ -8,6 +8,21 @@ Object = dict[str, object]
 # Of the first small scenario.
 MANIFEST = Path("scenarios/small-0/deployment.yaml")
 
+PART = """\
+{{- if .Values.NAME.enabled }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Release.Name }}-NAME
+  {{- with .Values.NAME.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+data:
+  owner: {{ .Values.NAME.owner | quote }}
+  checked: {{ eq .Values.NAME.mode "safe" | quote }}
+{{- end }}
+"""
+
 
 def small_scenarios(project: Path, count: int) -> None:
     """Each applies a Deployment and waits for its ready pod."""
@@ -35,6 +50,17 @@ def chart_with_switches(chart: Path, count: int) -> None:
     for name in names:
         template = "{{- if .Values." + name + ".enabled }}\n" + json.dumps(_config_map(name)) + "\n{{- end }}\n"
         (chart / f"templates/{name}.yaml").write_text(template)
+
+
+def chart_with_values(chart: Path, count: int) -> None:
+    """A Deployment and a Service, and a ConfigMap for every four values: a `true`, a map, a text and a choice."""
+    names = [f"part{index}" for index in range(count // 4)]
+    defaults = {"enabled": True, "annotations": {}, "owner": "", "mode": "fast"}
+    _write(chart / "Chart.yaml", {"apiVersion": "v2", "name": "values", "version": "1.0.0"})
+    _write(chart / "values.yaml", dict.fromkeys(names, defaults))
+    _write(chart / "templates/web.yaml", _deployment("web"), _service("web"))
+    for name in names:
+        (chart / f"templates/{name}.yaml").write_text(PART.replace("NAME", name))
 
 
 def _write(path: Path, *documents: Object) -> None:

@@ -91,6 +91,7 @@ ROWS: dict[str, Callable[[Bench], list[Line]]] = {
     "objects": partial(ten_times, sized=Probes.objects, usual_size=30),
     "scenarios": partial(ten_times, sized=Probes.small_scenarios, usual_size=30),
     "switches": partial(ten_times, sized=Probes.switches, usual_size=50),
+    "values": partial(ten_times, sized=Probes.values, usual_size=200),
 }
 
 
