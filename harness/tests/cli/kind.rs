@@ -119,7 +119,7 @@ spec: { restartPolicy: Never, containers: [{ name: a, image: 'busybox:1.35', com
     // No real pod is waited for that could never start.
     let reads = |name: &str| format!("image: 'busybox:1.35', envFrom: [secretRef: {{ name: {name} }}]");
     let hook = test.replace("hook: test", "hook: pre-install").replace("image: 'busybox:1.35'", &reads("absent"));
-    let web = DEPLOYMENT.replace("image: web", &reads("brought"));
+    let web = DEPLOYMENT.replace("image: web", &reads("{{ .Values.secret }}"));
     chart(
         &project,
         "needy",
