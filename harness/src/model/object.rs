@@ -92,17 +92,28 @@ pub trait Json {
     }
 }
 
+/// As `Value::pointer`, which copies each key twice to unescape it. Objects are read this way millions of times.
+fn follow<'v>(value: &'v Value, pointer: &str) -> Option<&'v Value> {
+    match pointer.strip_prefix('/') {
+        Some(keys) if !keys.contains('~') => keys.split('/').try_fold(value, |within, key| match within {
+            Value::Array(items) => items.get(key.parse::<usize>().ok()?),
+            other => other.get(key),
+        }),
+        _ => value.pointer(pointer),
+    }
+}
+
 impl Json for Value {
     fn text(&self, pointer: &str) -> &str {
-        self.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+        follow(self, pointer).and_then(Value::as_str).unwrap_or_default()
     }
 
     fn items(&self, pointer: &str) -> &[Value] {
-        self.pointer(pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+        follow(self, pointer).and_then(Value::as_array).map_or(&[], Vec::as_slice)
     }
 
     fn entries(&self, pointer: &str) -> impl Iterator<Item = (&String, &Value)> {
-        self.pointer(pointer).and_then(Value::as_object).into_iter().flatten()
+        follow(self, pointer).and_then(Value::as_object).into_iter().flatten()
     }
 
     fn remove(&mut self, parent: &str, key: &str) -> Option<Value> {
