@@ -52,6 +52,9 @@ impl PodStarter {
 }
 
 async fn start_anyway(api: &Api, pod: Value, leave: Leave, hooks: &Mutex<Vec<WaitingHook>>) -> Result<()> {
+    if pod["status"]["phase"] == "Succeeded" && leave == Leave::Anything {
+        return hurry_its_job(api, &pod).await;
+    }
     let is_refused = ["Pending", "Running"].contains(&pod.text("/status/phase"))
         && !pod.items("/status/containerStatuses").is_empty()
         && !pod.has_condition("ContainersReady");
@@ -76,17 +79,37 @@ async fn start_anyway(api: &Api, pod: Value, leave: Leave, hooks: &Mutex<Vec<Wai
     }
 }
 
-/// None for a pod that is no hook and no hook's.
-pub async fn waiting_hook(api: &Api, pod: &Value) -> Result<Option<WaitingHook>> {
-    let hook = match pod.items("/metadata/ownerReferences").iter().find(|owner| owner["kind"] == "Job") {
+/// The Job controller looks at a finished pod only after a second, but at a changed spec at once. So a hook's Job gets
+/// a limit that it will never reach, in a field that the chart leaves alone.
+async fn hurry_its_job(api: &Api, pod: &Value) -> Result<()> {
+    const NEVER: u32 = 1 << 30;
+    let is_uncounted = !pod.items("/metadata/finalizers").is_empty();
+    let job = if is_uncounted { hook_of(api, pod).await? } else { None };
+    if let Some(job) = job.filter(|job| job["kind"] == "Job")
+        && let Some(field) =
+            ["activeDeadlineSeconds", "ttlSecondsAfterFinished"].iter().find(|own| job["spec"][own].is_null())
+    {
+        let path = format!("/apis/batch/v1/namespaces/{}/jobs/{}", job.namespace(), job.name());
+        let patch = json!({ "metadata": { "uid": job["metadata"]["uid"] }, "spec": { *field: NEVER } });
+        api.send(Request::patch(path, PatchType::Merge, &patch).into_probe()).await?;
+    }
+    Ok(())
+}
+
+/// The hook that a pod is, or belongs to.
+async fn hook_of(api: &Api, pod: &Value) -> Result<Option<Value>> {
+    let owner = match pod.items("/metadata/ownerReferences").iter().find(|owner| owner["kind"] == "Job") {
         Some(job) => {
             api.find(&format!("/apis/batch/v1/namespaces/{}/jobs/{}", pod.namespace(), job.text("/name"))).await?
         }
         None => Some(pod.clone()),
     };
-    let Some(hook) = hook.filter(|hook| hook["metadata"]["annotations"].get("helm.sh/hook").is_some()) else {
-        return Ok(None);
-    };
+    Ok(owner.filter(|owner| owner["metadata"]["annotations"].get("helm.sh/hook").is_some()))
+}
+
+/// None for a pod that is no hook and no hook's.
+pub async fn waiting_hook(api: &Api, pod: &Value) -> Result<Option<WaitingHook>> {
+    let Some(hook) = hook_of(api, pod).await? else { return Ok(None) };
     let needs = PodTemplate::of(&hook).map(needs::of).unwrap_or_default();
     let unmet = Sources::default().unmet(api, pod.namespace(), &needs).await?;
     Ok(Some(WaitingHook { hook, unmet }))
