@@ -123,7 +123,7 @@ impl Processes {
         let growth = match name {
             _ if !self.spec.is_for_the_gate => "400",
             // Its heap is mostly past writes, which are large and cheap to scan.
-            ETCD => "20",
+            ETCD => "60",
             _ if package.version.minor() < HAS_MEMORY_LIMIT => "100",
             _ => "400",
         };
