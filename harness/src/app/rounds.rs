@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -28,16 +30,21 @@ pub struct Round {
     pub orphans: Vec<String>,
 }
 
-/// The files that changed since the last round. None before the first.
-pub struct Changes(pub Option<BTreeSet<PathBuf>>);
+#[derive(Default)]
+pub struct Changes {
+    /// The files that changed since a round last came to its end. None until one has.
+    pub unanswered: Option<BTreeSet<PathBuf>>,
+    /// Those that began this round.
+    pub latest: BTreeSet<PathBuf>,
+}
 
 impl Changes {
     pub fn is_first(&self) -> bool {
-        self.0.is_none()
+        self.unanswered.is_none()
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.0.iter().flatten()
+        self.unanswered.iter().flatten()
     }
 
     pub fn touch(&self, folder: &Path) -> bool {
@@ -46,11 +53,20 @@ impl Changes {
     }
 }
 
+/// What an edit does to a round of `--watch` that is under way.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Edit {
+    Waits,
+    /// Its answer would be out of date, so it is dropped, and the next begins.
+    EndsTheRound,
+}
+
 pub fn run(
     clusters: &Clusters,
     execution: &Execution,
     footprint: Footprint,
     watched: &[PathBuf],
+    edit: Edit,
     round: impl AsyncFn(&Pool, &Changes, &Events) -> Result<Round>,
 ) -> Result<Exit> {
     output::check(&execution.report)?;
@@ -69,22 +85,43 @@ pub fn run(
         async |events| {
             let pool = new_pool(clusters, execution, footprint, &events).await?;
             if !execution.watch {
-                last = Some(round(&pool, &Changes(None), &events).await?);
+                last = Some(round(&pool, &Changes::default(), &events).await?);
                 return Ok(());
             }
             let ignored: Vec<PathBuf> =
                 execution.report.iter().filter_map(|destination| std::path::absolute(&destination.path).ok()).collect();
-            let (mut stamps, mut changes) = (stamps_of(watched, &ignored), Changes(None));
+            let (mut stamps, mut changes) = (stamps_of(watched, &ignored), Changes::default());
             loop {
-                let ended = round(&pool, &changes, &events).await;
-                events.emit(Event::Paused);
-                // A file in the middle of an edit is no reason to give up the clusters, nor to forget what else changed.
-                let is_done =
-                    ended.and_then(publish).inspect_err(|error| style::print_to_stderr(error.render(true))).is_ok();
-                style::print_to_stderr("watching for changes; Ctrl-C ends this");
-                let changed = next_change(watched, &ignored, &mut stamps).await;
+                let (is_done, changed) = {
+                    let mut next = pin!(next_change(watched, &ignored, &mut stamps));
+                    let (own_events, is_muted) = mutable(&events);
+                    let mut work = Box::pin(round(&pool, &changes, &own_events));
+                    let ended = tokio::select! {
+                        ended = &mut work => Ok(ended),
+                        changed = &mut next, if edit == Edit::EndsTheRound => Err(changed),
+                    };
+                    is_muted.store(true, Ordering::Relaxed);
+                    drop(work);
+                    events.emit(Event::Paused);
+                    match ended {
+                        Ok(ended) => {
+                            let published = ended.and_then(publish);
+                            // A file in the middle of an edit is no reason to give up the clusters, nor to forget what
+                            // else changed.
+                            let published = published.inspect_err(|error| style::print_to_stderr(error.render(true)));
+                            style::print_to_stderr("watching for changes; Ctrl-C ends this");
+                            (published.is_ok(), next.await)
+                        }
+                        Err(changed) => {
+                            report.locked().end_round();
+                            style::print_to_stderr("files have changed, so the round starts again");
+                            (false, changed)
+                        }
+                    }
+                };
                 pool.forget_failures();
-                changes = Changes(if is_done { Some(changed) } else { changes.0.map(|earlier| &earlier | &changed) });
+                let earlier = if is_done { Some(BTreeSet::new()) } else { changes.unanswered };
+                changes = Changes { unanswered: earlier.map(|earlier| &earlier | &changed), latest: changed };
             }
         },
     )?;
@@ -95,6 +132,18 @@ pub fn run(
         exit = publish(last.unwrap_or_default())?;
     }
     Ok(attended.exit(exit))
+}
+
+/// A job that is dropped reports an interrupt, which is no news where the user has only saved a file.
+fn mutable(events: &Events) -> (Events, Arc<AtomicBool>) {
+    let (events, is_muted) = (events.clone(), Arc::new(AtomicBool::new(false)));
+    let flag = is_muted.clone();
+    let pass_on = move |event| {
+        if !flag.load(Ordering::Relaxed) {
+            events.emit(event);
+        }
+    };
+    (Events::to(pass_on), is_muted)
 }
 
 /// First removes what killed runs have left.

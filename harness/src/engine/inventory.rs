@@ -12,8 +12,10 @@ use crate::api::{Api, Resource};
 use crate::cluster::Cluster;
 use crate::host::fingerprint;
 use crate::host::wait::Wait;
+use crate::model::Locked;
 use crate::model::error::Result;
 use crate::model::object::{Json, ObjectRef};
+use crate::model::rendered::CRD;
 
 const LISTS_AT_ONCE: usize = 8;
 
@@ -33,6 +35,11 @@ impl Item {
 
     pub fn path(&self) -> String {
         self.resource.path(self.object.namespace(), self.object.name())
+    }
+
+    /// Whether it is the APIService that the server keeps for a CRD's group, and removes with the last such CRD.
+    pub fn is_the_servers(&self) -> bool {
+        self.object["metadata"]["labels"].get("kube-aggregator.kubernetes.io/automanaged").is_some()
     }
 
     /// Stands for all of the object that a job could change and another could notice.
@@ -81,6 +88,8 @@ pub async fn list(api: &Api, resources: &[Resource], namespace: &str) -> Result<
 pub struct Inventory {
     /// By uid.
     entries: BTreeMap<String, Entry>,
+    /// The names of the CRDs that came later, and are to stay all the same.
+    spared: BTreeSet<String>,
     pub journal: Mutex<Journal>,
 }
 
@@ -119,10 +128,10 @@ impl Inventory {
         let mut last: Option<BTreeMap<String, Entry>> = None;
         loop {
             let (jobs, own): (Vec<Item>, Vec<Item>) = list(api, &resources, "").await?.into_iter().partition(is_a_jobs);
-            jobs.iter().for_each(|item| journal.note(&item.resource));
+            jobs.iter().for_each(|item| journal.note(&item.resource.plural));
             let now = own.iter().map(entry).collect();
             if last.is_some_and(|last| contents(&last).eq(contents(&now))) {
-                return Ok(Self { entries: now, journal: journal.into() });
+                return Ok(Self { entries: now, spared: BTreeSet::new(), journal: journal.into() });
             }
             last = Some(now);
             wait.again_for("the new cluster to come to rest").await?;
@@ -132,7 +141,27 @@ impl Inventory {
     /// Whether an object is the cluster's own, or made by one of the cluster's own controllers from what is.
     pub fn holds(&self, item: &Item) -> bool {
         let is_own = |owner: &Value| owner["controller"] == true && self.entries.contains_key(owner.text("/uid"));
-        self.entries.contains_key(item.uid()) || item.object.items("/metadata/ownerReferences").iter().any(is_own)
+        self.entries.contains_key(item.uid())
+            || item.object.items("/metadata/ownerReferences").iter().any(is_own)
+            || self.is_spared(item)
+    }
+
+    fn is_spared(&self, item: &Item) -> bool {
+        let is_of_its_group =
+            |name: &String| name.split_once('.').is_some_and(|(_, own)| item.object["spec"]["group"] == own);
+        match item.resource.kind.as_str() {
+            CRD => self.spared.contains(item.object.name()),
+            "APIService" => item.is_the_servers() && self.spared.iter().any(is_of_its_group),
+            _ => false,
+        }
+    }
+
+    /// Has sweeps leave just these CRDs, though not their objects.
+    pub fn spare(&mut self, names: BTreeSet<String>) {
+        if !self.spared.is_subset(&names) {
+            ["customresourcedefinitions", "apiservices"].iter().for_each(|plural| self.journal.locked().note(plural));
+        }
+        self.spared = names;
     }
 
     /// From now on only leftovers count, and no change to these objects.

@@ -18,8 +18,8 @@ impl Journal {
         Self { feed: cluster.feed_of_every_write(), plurals: BTreeSet::new() }
     }
 
-    pub fn note(&mut self, resource: &Resource) {
-        self.plurals.insert(resource.plural.clone());
+    pub fn note(&mut self, plural: &str) {
+        self.plurals.insert(plural.to_owned());
     }
 
     /// Those of the resources that can have changed. A CRD's objects can return with it, and no write.

@@ -133,11 +133,15 @@ impl Pool {
         up + limit.min(self.clusters_at_once).saturating_sub(self.running())
     }
 
+    pub fn clusters_at_once(&self) -> usize {
+        self.clusters_at_once
+    }
+
     fn running(&self) -> usize {
         self.clusters_at_once - self.slots.available_permits()
     }
 
-    /// A further cluster of the same spec. Their numbers start at 1.
+    /// One of several clusters of the same spec. Number 0 is the one that `lease` gives.
     pub async fn lease_spare(&self, spec: &Spec, number: usize, access: &Access) -> Result<Lease> {
         let site = self.sites.locked().entry((spec.clone(), number)).or_default().clone();
         let _turn = site.take_turn(access).await;

@@ -61,17 +61,12 @@ async fn disarm(cluster: &Cluster, baseline: &Inventory, touched: &[Resource]) -
                 let no_converter = json!({ "spec": { "conversion": { "strategy": "None", "webhook": null } } });
                 api.send(Request::patch(item.path(), PatchType::Merge, &no_converter)).await?;
             }
-        } else if !is_the_servers(item) {
+        } else if !item.is_the_servers() {
             delete(api, item).await?;
             removed.insert(item.resource.kind.clone());
         }
     }
     barrier::admission(cluster, removed.iter().map(String::as_str)).await
-}
-
-/// The APIService that the server keeps for each CRD, and removes with it.
-fn is_the_servers(item: &Item) -> bool {
-    item.object["metadata"]["labels"].get("kube-aggregator.kubernetes.io/automanaged").is_some()
 }
 
 async fn remove(api: &Api, leftovers: &[Item], job_namespaces: &BTreeSet<String>) -> Result<()> {
@@ -83,7 +78,8 @@ async fn remove(api: &Api, leftovers: &[Item], job_namespaces: &BTreeSet<String>
         delete_namespace(api, namespace, may_force)
     });
     stream::iter(namespaces).buffer_unordered(8).try_collect::<()>().await?;
-    let is_content = |item: &&Item| ![CRD, "Namespace"].contains(&item.resource.kind.as_str()) && !is_the_servers(item);
+    let is_content =
+        |item: &&Item| ![CRD, "Namespace"].contains(&item.resource.kind.as_str()) && !item.is_the_servers();
     let contents: Vec<&Item> = leftovers.iter().filter(is_content).collect();
     if !contents.is_empty() {
         return stream::iter(contents).map(|item| delete(api, item)).buffer_unordered(8).try_collect().await;

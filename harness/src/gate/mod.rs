@@ -1,11 +1,13 @@
 //! The release gate. `pipeline` lists its stages; they hand facts to the `rules`, whose faults become the `verdict`.
 
+pub mod edits;
 mod evidence;
 mod explore;
 mod facts;
 mod fault;
 mod pipeline;
 mod probes;
+pub mod remembered;
 pub mod rules;
 pub mod schedule;
 pub mod source;

@@ -1,6 +1,7 @@
 //! Brings a chart onto the disk, with its dependencies. The user's own folder is only ever read.
 
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
@@ -142,6 +143,12 @@ pub fn unpacked(helm: &HelmProgram, chart: &Path) -> Result<PathBuf> {
 pub fn with_metadata(helm: &HelmProgram, chart: &Path, metadata: &str) -> Result<PathBuf> {
     let copy = unpacked(helm, chart)?;
     files::write(&copy.join("Chart.yaml"), metadata).map(|()| copy)
+}
+
+/// A copy that lacks these files.
+pub fn without(helm: &HelmProgram, chart: &Path, names: &BTreeSet<String>) -> Result<PathBuf> {
+    let copy = unpacked(helm, chart)?;
+    names.iter().try_for_each(|name| files::remove(&copy.join(name))).map(|()| copy)
 }
 
 /// A chart that has nothing but this one, as its dependency.

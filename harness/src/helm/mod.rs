@@ -8,7 +8,9 @@ pub mod program;
 pub mod release;
 mod render;
 mod replicas;
+mod resident;
 
 pub use fence::Reach;
 pub use program::HelmProgram;
 pub use render::Renderer;
+pub use resident::Residents;

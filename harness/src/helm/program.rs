@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
+use tokio::sync::mpsc::Sender;
 
 use super::failure;
 use super::fence::{Fence, Reach};
@@ -21,7 +22,7 @@ use crate::model::values::Values;
 use crate::model::version::{Helm, Minor, Version};
 use crate::model::{Locked, last_lines};
 use crate::programs::{Programs, Wanted};
-use crate::services::helm_proxy::{Guard, HelmProxy, Upstream};
+use crate::services::helm_proxy::{Guard, HelmProxy, Message, Upstream};
 
 /// Helm holds a whole render in memory, several times over. The largest that we take needs half of this.
 const MOST_MEMORY: u64 = 1024 << 20;
@@ -77,7 +78,6 @@ impl HelmProgram {
     /// For the job's cluster and namespace. `reach` counts only on a cluster that limits what may be written.
     pub async fn new(session: &Session<'_>, wanted: Helm, provider: Option<Provider>, reach: Reach) -> Result<Self> {
         let mut helm = Self::offline(session.programs, wanted, session.private_folder().join("helm")).await?;
-        let mut config = session.cluster().kubeconfig().clone();
         helm.fence = (!session.cluster().capabilities.writes_cluster_wide).then(|| {
             Arc::new(Fence {
                 api: session.api().clone(),
@@ -88,19 +88,29 @@ impl HelmProgram {
                 stopped: Default::default(),
             })
         });
-        if provider.is_some() || helm.fence.is_some() {
+        helm.is_held_to_client_side = wanted.major() >= 4 && session.cluster().minor() < Minor(21);
+        helm.provider = provider;
+        helm.in_namespace(&session.namespace).connected(session, None).await
+    }
+
+    /// The same Helm, whose templates can reach the tool with `lookup`.
+    pub(super) async fn with_messages_to(&self, session: &Session<'_>, desk: Sender<Message>) -> Result<Self> {
+        self.clone().connected(session, Some(desk)).await
+    }
+
+    async fn connected(mut self, session: &Session<'_>, desk: Option<Sender<Message>>) -> Result<Self> {
+        let mut config = session.cluster().kubeconfig().clone();
+        if self.provider.is_some() || self.fence.is_some() || desk.is_some() {
             let identity = session.authority.server("helm-proxy", vec!["127.0.0.1".to_owned()])?;
-            let guard = helm.fence.clone().map(|fence| fence as Arc<dyn Guard>);
-            let upstream = Upstream { api: session.api().clone(), provider: provider.clone(), guard };
+            let guard = self.fence.clone().map(|fence| fence as Arc<dyn Guard>);
+            let upstream = Upstream { api: session.api().clone(), provider: self.provider.clone(), guard, desk };
             let proxy = HelmProxy::start(upstream, &identity).await?;
             config = kubeconfig::with_token(&proxy.url, &session.authority.certificate(), &proxy.token)?;
-            helm._proxy = Some(Arc::new(proxy));
+            self._proxy = Some(Arc::new(proxy));
         }
-        let file = helm.new_place();
+        let file = self.new_place();
         kubeconfig::write(&file, &kubeconfig::in_namespace(config, &session.namespace))?;
-        helm.base = helm.base.env("KUBECONFIG", file);
-        let is_held_to_client_side = wanted.major() >= 4 && session.cluster().minor() < Minor(21);
-        Ok(Self { provider, is_held_to_client_side, ..helm.in_namespace(&session.namespace) })
+        Ok(Self { base: self.base.env("KUBECONFIG", file), ..self })
     }
 
     /// Why a write was stopped on a cluster that the user named, if one has been since this was last asked.
@@ -123,6 +133,13 @@ impl HelmProgram {
 
     pub fn command<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Command {
         self.base.clone().args(arguments)
+    }
+
+    /// `template`, with the server's capabilities and objects.
+    pub(super) fn live_template(&self) -> Command {
+        // From 3.13 on, Helm 3 leaves `lookup` empty unless it is told this. Helm 4 takes it from `--validate`.
+        let with_lookup = (self.can_look_up() && self.wanted.major() == 3).then_some("--dry-run=server");
+        self.command(["template", "--validate"]).args(with_lookup)
     }
 
     /// `install`, `upgrade` or `rollback`.

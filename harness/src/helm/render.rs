@@ -23,6 +23,7 @@ use crate::model::values::Values;
 
 /// Sorts after every other name, so Helm reports it only if all the others are sound.
 const LAST_TEMPLATE: &str = "templates/~kubecompat-end.yaml";
+const WHOLE: &str = "the rendered chart";
 const LIMIT: Duration = Duration::from_mins(5);
 /// Several times what the largest charts in use take.
 const SLOW: Duration = Duration::from_secs(5);
@@ -30,8 +31,10 @@ const SLOW: Duration = Duration::from_secs(5);
 pub struct Renderer {
     chart: PathBuf,
     marked: PathBuf,
-    /// Most files come out the same under most values, and are read once.
-    read: Mutex<HashMap<String, Render>>,
+    /// Most files come out the same under most values, and are read once. By name and by the text's fingerprint.
+    files: Mutex<HashMap<(String, String), (Render, Budget)>>,
+    /// So do most documents of a file that has changed.
+    documents: Mutex<HashMap<String, Render>>,
 }
 
 impl Renderer {
@@ -40,7 +43,7 @@ impl Renderer {
         // It has been obeyed already, and might leave the last template out.
         files::remove(&marked.join(".helmignore"))?;
         files::write(&marked.join(LAST_TEMPLATE), "[")?;
-        Ok(Self { chart: chart.to_owned(), marked, read: Mutex::default() })
+        Ok(Self { chart: chart.to_owned(), marked, files: Mutex::default(), documents: Mutex::default() })
     }
 
     /// The templates' objects, as an install on Helm's cluster would give them.
@@ -50,7 +53,7 @@ impl Renderer {
         release: &str,
         values: &Values,
     ) -> Result<Result<Render, RenderFailure>> {
-        self.render_live(helm.command(["template"]), helm, release, values).await
+        self.render_live(helm.live_template(), helm, release, values).await
     }
 
     /// As an upgrade of the installed release would give them.
@@ -60,7 +63,7 @@ impl Renderer {
         release: &str,
         values: &Values,
     ) -> Result<Result<Render, RenderFailure>> {
-        self.render_live(helm.command(["template", "--is-upgrade"]), helm, release, values).await
+        self.render_live(helm.live_template().arg("--is-upgrade"), helm, release, values).await
     }
 
     async fn render_live(
@@ -71,9 +74,7 @@ impl Renderer {
         values: &Values,
     ) -> Result<Result<Render, RenderFailure>> {
         // Every file is printed as it was rendered. Without `--no-hooks`, the hooks would then be printed again.
-        let command = template.args(["--validate", "--debug", "--no-hooks"]).args(helm.values(values)?);
-        // From 3.13 on, Helm 3 leaves `lookup` empty unless it is told this. Helm 4 takes it from `--validate`.
-        let command = command.args((helm.can_look_up() && helm.wanted.major() == 3).then_some("--dry-run=server"));
+        let command = template.args(["--debug", "--no-hooks"]).args(helm.values(values)?);
         let output = self.run(helm, command, release, &self.marked).await?;
         match HelmFailure::of(&output) {
             Some(failure) if failure.render.file.as_deref() != Some(LAST_TEMPLATE) => {
@@ -140,31 +141,51 @@ impl Renderer {
     }
 
     fn objects(&self, output: &str) -> Result<Result<Render, RenderFailure>> {
+        let files = input::rendered::files(output);
+        let own = files.iter().filter(|(file, _)| file != LAST_TEMPLATE);
+        self.objects_of(own.map(|(file, text)| (file.as_str(), fingerprint(text), text.as_str())))
+    }
+
+    /// Whether a file has been read with the text of this fingerprint.
+    pub(super) fn knows(&self, file: &str, id: &str) -> bool {
+        self.files.locked().contains_key(&(file.to_owned(), id.to_owned()))
+    }
+
+    /// Each file comes with its fingerprint and its text, which is looked at only if it is not known.
+    pub(super) fn objects_of<'t>(
+        &self,
+        files: impl Iterator<Item = (&'t str, String, &'t str)>,
+    ) -> Result<Result<Render, RenderFailure>> {
         let (mut render, mut budget) = (Render::new(), Budget::default());
-        for (file, text) in input::rendered::files(output).into_iter().filter(|(file, _)| file != LAST_TEMPLATE) {
-            for document in input::rendered::documents(&text) {
-                let key = fingerprint(&format!("{file}\n{document}"));
-                let known = self.read.locked().get(&key).cloned();
-                let objects = match known.map_or_else(|| input::rendered::objects(&file, document), Ok) {
-                    Ok(objects) => objects,
-                    Err(error) if error.is_over_a_limit() => return Err(error),
-                    Err(error) => {
-                        let message = error.message().to_owned();
-                        return Ok(Err(RenderFailure {
-                            cause: RenderCause::BrokenYaml,
-                            message,
-                            file: Some(file),
-                            line: None,
-                            output: None,
-                        }));
-                    }
-                };
-                budget.spend(&objects, "the rendered chart")?;
-                render.extend(objects.iter().cloned());
-                self.read.locked().insert(key, objects);
-            }
+        for (file, id, text) in files {
+            let key = (file.to_owned(), id);
+            let known = self.files.locked().get(&key).cloned();
+            let (objects, size) = match known.map_or_else(|| self.read(file, text), Ok) {
+                Ok(read) => read,
+                Err(error) if error.is_over_a_limit() => return Err(error),
+                Err(error) => {
+                    let (cause, message, file) = (RenderCause::BrokenYaml, error.message().to_owned(), Some(key.0));
+                    return Ok(Err(RenderFailure { cause, message, file, line: None, output: None }));
+                }
+            };
+            budget.add(size, WHOLE)?;
+            render.extend(objects.iter().cloned());
+            self.files.locked().insert(key, (objects, size));
         }
         Ok(Ok(render))
+    }
+
+    fn read(&self, file: &str, text: &str) -> Result<(Render, Budget)> {
+        let (mut render, mut size) = (Render::new(), Budget::default());
+        for document in input::rendered::documents(text) {
+            let key = fingerprint(&format!("{file}\n{document}"));
+            let known = self.documents.locked().get(&key).cloned();
+            let objects = known.map_or_else(|| input::rendered::objects(file, document), Ok)?;
+            size.spend(&objects, WHOLE)?;
+            render.extend(objects.iter().cloned());
+            self.documents.locked().insert(key, objects);
+        }
+        Ok((render, size))
     }
 }
 

@@ -41,11 +41,14 @@ pub(super) struct Order {
     pub memory_limit: Option<u64>,
 }
 
+/// On Linux, this name goes on working when a rebuild replaces the file.
+pub fn own_path() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok(PathBuf::from("/proc/self/exe")) } else { std::env::current_exe() }
+}
+
 /// This executable, to be started in a helper's role.
 pub fn own_executable(role: &str) -> io::Result<Command> {
-    // This name goes on working when a rebuild replaces the file.
-    let path = if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
-    let mut command = Command::new(path);
+    let mut command = Command::new(own_path()?);
     command.arg0(format!("kubecompat-{role}")).env(ROLE_VARIABLE, role);
     Ok(command)
 }

@@ -15,7 +15,7 @@ pub fn too_many_values(what: &str) -> Error {
 }
 
 /// Holds the objects of many files or documents to the limits for one.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Budget {
     values: usize,
     bytes: usize,
@@ -24,6 +24,12 @@ pub struct Budget {
 impl Budget {
     pub fn spend(&mut self, objects: &Render, what: &str) -> Result<()> {
         objects.iter().for_each(|rendered| self.count(&rendered.object));
+        self.add(Self::default(), what)
+    }
+
+    /// Takes on what has been counted already.
+    pub fn add(&mut self, other: Self, what: &str) -> Result<()> {
+        (self.values, self.bytes) = (self.values + other.values, self.bytes + other.bytes);
         if self.bytes as u64 > MOST_BYTES {
             return Err(Error::input(format!("{what} is larger than {} MiB", MOST_BYTES >> 20)).help("split it"));
         }

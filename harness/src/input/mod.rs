@@ -8,7 +8,7 @@ pub mod inputs;
 pub mod limits;
 pub mod manifest;
 mod mask;
-mod matrix;
+pub mod matrix;
 mod node;
 pub mod paths;
 pub mod project;

@@ -63,6 +63,13 @@ impl ChartTree {
     }
 }
 
+/// Whether a values schema takes any part from another document.
+pub fn refers_outside(schema: &Value) -> bool {
+    let is_foreign = |key: &str, value: &Value| key == "$ref" && value.as_str().is_some_and(|to| !to.starts_with('#'));
+    schema.entries("").any(|(key, value)| is_foreign(key, value) || refers_outside(value))
+        || schema.items("").iter().any(refers_outside)
+}
+
 /// Lays one set of values over another. A null stays, since it still shows that the chart offers the key.
 pub fn coalesce(lower: &mut Value, upper: &Value) {
     match (lower, upper) {

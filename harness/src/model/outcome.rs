@@ -104,6 +104,12 @@ pub struct JobResult {
     /// The error lies in what the user gave.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub bad_input: bool,
+    /// It was remembered from an earlier run with the same inputs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reused: bool,
+    /// Other shards have the rest of this chart's installs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_a_part: bool,
     /// The job's wall time, with its wait for a turn on the cluster.
     pub duration_ms: u64,
     /// The scenario's file, from the repository's root.
@@ -126,6 +132,23 @@ impl JobResult {
             (Outcome::Error, Some(reason.to_owned()), details.map(str::to_owned));
     }
 
+    /// Takes in another part of the same gate job. The conclusion then decides whether it has failed.
+    pub fn join(&mut self, other: Self) {
+        if other.outcome == Outcome::Error && self.outcome != Outcome::Error {
+            (self.outcome, self.bad_input) = (other.outcome, other.bad_input);
+            (self.reason, self.details) = (other.reason, other.details);
+        }
+        let more: Vec<String> = other.notes.into_iter().filter(|note| !self.notes.contains(note)).collect();
+        self.notes.extend(more);
+        self.duration_ms += other.duration_ms;
+        self.reused |= other.reused;
+        self.server = self.server.take().or(other.server);
+        match (&mut self.gate, other.gate) {
+            (Some(own), Some(other)) => own.join(other),
+            (own, other) => *own = own.take().or(other),
+        }
+    }
+
     /// A pass, until the job finds otherwise.
     pub fn new(subject: Subject, spec: &Spec) -> Self {
         Self {
@@ -144,6 +167,8 @@ impl JobResult {
             continue_on_error: spec.settings.continue_on_error.unwrap_or_default(),
             duration_ms: 0,
             bad_input: false,
+            reused: false,
+            is_a_part: false,
             file: None,
             calls: Vec::new(),
             gate: None,

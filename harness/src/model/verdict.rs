@@ -33,10 +33,33 @@ pub struct GateRecord {
     pub values: usize,
     /// Those that were left out, have no sample, or need further values. Null where the job never came to them.
     pub untried_values: Option<BTreeSet<String>>,
-    /// `--variant` left other values out.
+    /// `--variant` or `--time-limit` left other values out.
     pub is_narrowed: bool,
     /// The job fails only by `--fail-on-skip`.
     pub fails_by_a_skip: bool,
+}
+
+impl GateRecord {
+    /// Takes in what another part of the same job saw.
+    pub fn join(&mut self, other: Self) {
+        let left_by_both = |own: &mut Option<BTreeSet<String>>, other: Option<BTreeSet<String>>| {
+            *own = own.take().into_iter().chain(other).reduce(|a, b| &a & &b);
+        };
+        // A job's count of values grows as it goes, and only the list that goes with the larger count is whole.
+        if other.values == self.values {
+            left_by_both(&mut self.untried_values, other.untried_values);
+        } else if other.values > self.values {
+            (self.values, self.untried_values) = (other.values, other.untried_values);
+        }
+        left_by_both(&mut self.unrendered, other.unrendered);
+        self.sightings.extend(other.sightings);
+        self.groups.extend(other.groups);
+        self.closed_by.extend(other.closed_by);
+        self.asks_for_values = self.asks_for_values.take().or(other.asks_for_values);
+        self.base = self.base.take().or(other.base);
+        self.templates = self.templates.max(other.templates);
+        self.is_narrowed |= other.is_narrowed;
+    }
 }
 
 /// What a verdict on charts needs beside the jobs' records.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::shard::{Part, Weight};
 use super::{Choice, Skip, unmet_settings};
 use crate::model::constraint;
 use crate::model::matrix::{DEFAULT_PROFILE, Matrix, Spec};
@@ -16,9 +17,12 @@ pub struct Candidate<'a> {
     pub is_chart: bool,
     pub kube_version: Option<&'a str>,
     pub profiles: &'a [String],
+    /// Of one job, in life cycles of a small chart.
+    pub cost: usize,
 }
 
 /// Every Helm is tried in the one job, since most of the work serves them all.
+#[derive(Clone, Debug)]
 pub struct GateJob {
     /// An index into the candidates.
     pub chart: usize,
@@ -33,9 +37,42 @@ pub struct GateJob {
     pub exclusion: Option<String>,
     /// The gate chose the version, so it is skipped where it cannot be had.
     pub is_optional: bool,
+    /// In life cycles of a small chart.
+    pub cost: usize,
+    pub scope: Scope,
 }
 
+/// What a job leaves out of a chart's whole work.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    /// `--quick`: nothing is installed.
+    pub is_quick: bool,
+    /// Only the values that the user gave, which come first under `--time-limit`.
+    pub is_for_given_values: bool,
+    /// Where shards share the installs. Each makes every render and dry run, and installs the base.
+    pub part: Option<Part>,
+}
+
+impl Scope {
+    /// Whether the install with this number is this job's to make.
+    pub fn has_turn(&self, turn: usize) -> bool {
+        !self.is_quick && self.part.as_ref().is_none_or(|part| part.has_turn(turn))
+    }
+}
+
+/// A part repeats the renders and dry runs, so a smaller one than this saves too little.
+const LEAST_PART: usize = 12;
+
 impl GateJob {
+    pub fn runs(&self) -> bool {
+        self.skip.is_none() && self.exclusion.is_none()
+    }
+
+    pub fn weight(&self) -> Weight {
+        let cost = if self.runs() { self.cost } else { 0 };
+        Weight { k8s: self.spec.k8s, cost, most_parts: if self.scope.is_quick { 1 } else { cost / LEAST_PART } }
+    }
+
     pub fn helms(&self) -> impl DoubleEndedIterator<Item = Helm> {
         self.subjects.iter().filter_map(|subject| subject.helm)
     }
@@ -85,6 +122,8 @@ pub fn jobs(matrix: &Matrix, candidates: &[Candidate], choice: &Choice) -> Vec<G
                     successor: versions.get(at + 1).copied().filter(is_wanted),
                     exclusion: exclusion(k8s.minor),
                     is_optional: choice.versions.is_empty(),
+                    cost: candidate.cost,
+                    scope: Scope::default(),
                 });
             }
         }

@@ -8,6 +8,7 @@ pub mod versions;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use self::shard::Weight;
 use crate::host::fingerprint;
 use crate::model::list;
 use crate::model::matrix::{DEFAULT_PROFILE, Matrix, Spec, Successors};
@@ -73,6 +74,7 @@ pub struct Job {
     pub is_optional: bool,
 }
 
+#[derive(Clone, Debug)]
 pub enum Skip {
     /// The job's own files leave this version out.
     OutOfRange(String),
@@ -222,6 +224,18 @@ impl Job {
         let adds_a_webhook = |action: &Action| action.written().iter().any(|object| object["webhooks"].is_array());
         let can_route = cfg!(target_os = "linux") && self.minor() >= Minor(18);
         self.has(Action::needs_router) || (can_route && !self.scenario.requires_containers && self.has(adds_a_webhook))
+    }
+
+    /// In plain steps. A job that is skipped costs next to nothing.
+    pub fn weight(&self) -> Weight {
+        let cost_of = |step: &&Step| match step.action {
+            Action::UpgradeCluster(_) => 40,
+            Action::Helm(_) | Action::Serve(_) | Action::Metrics(_) => 5,
+            _ => 1,
+        };
+        let steps = if self.skip.is_some() { 0 } else { 2 + self.steps().iter().map(cost_of).sum::<usize>() };
+        let cost = if self.spec.backend == Backend::Kind { 5 * steps } else { steps };
+        Weight { k8s: self.spec.k8s, cost, most_parts: 1 }
     }
 
     pub fn has(&self, is_meant: impl Fn(&Action) -> bool) -> bool {

@@ -54,6 +54,11 @@ impl Cache {
         self.0.join("programs/kubecompat-crds")
     }
 
+    /// The gate's remembered results.
+    pub fn results(&self) -> PathBuf {
+        self.0.join("kubecompat-results")
+    }
+
     fn programs(&self) -> PathBuf {
         self.0.join("programs").join(format!("{}-{}", machine::os(), machine::arch()))
     }
@@ -139,6 +144,7 @@ impl Cache {
             }
         }
         if programs {
+            remove(self.results())?;
             remove(self.crds())?;
             let walk = WalkDir::new(self.0.join("programs")).min_depth(3).max_depth(3).into_iter().flatten();
             let packages: Vec<PathBuf> =

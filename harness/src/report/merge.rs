@@ -6,6 +6,7 @@ use super::Report;
 use crate::model::error::{Error, Result};
 use crate::model::event::Event;
 use crate::model::list;
+use crate::model::outcome::JobResult;
 use crate::plan::shard::Shard;
 
 /// Each report comes with the name of its file. Several plans may be joined, but each must be whole.
@@ -20,7 +21,7 @@ pub fn merge(reports: Vec<(String, Report)>) -> Result<Report> {
         merged.missing.extend(missing_shards(&parts)?);
         merged.plan.jobs +=
             parts.iter().map(|(_, report)| report.plan.total.max(report.plan.jobs)).max().unwrap_or_default();
-        for (file, report) in parts {
+        for (file, report) in with_parts_joined(parts) {
             for result in report.results {
                 if let Some(other) = seen
                     .insert((result.subject.clone(), result.k8s, result.backend, result.file.is_some()), file.clone())
@@ -51,6 +52,24 @@ pub fn merge(reports: Vec<(String, Report)>) -> Result<Report> {
     merged.plan.total = merged.plan.jobs;
     merged.conclude();
     Ok(merged)
+}
+
+/// Where the shards of one plan have split a job, the first of them gets its whole result.
+fn with_parts_joined(mut shards: Vec<(String, Report)>) -> Vec<(String, Report)> {
+    shards.sort_by_key(|(_, report)| report.plan.shard);
+    let mut joined: Vec<JobResult> = Vec::new();
+    for part in shards.iter_mut().flat_map(|(_, report)| report.results.extract_if(.., |result| result.is_a_part)) {
+        let is_the_same =
+            |own: &&mut JobResult| (&own.subject, own.k8s, own.backend) == (&part.subject, part.k8s, part.backend);
+        match joined.iter_mut().find(is_the_same) {
+            Some(own) => own.join(part),
+            None => joined.push(JobResult { is_a_part: false, ..part }),
+        }
+    }
+    if let Some((_, first)) = shards.first_mut() {
+        first.results.extend(joined);
+    }
+    shards
 }
 
 fn extend_once<T: PartialEq>(all: &mut Vec<T>, more: Vec<T>) {

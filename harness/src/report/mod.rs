@@ -23,6 +23,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::gate::verdict::conclusion::{Conclusion, conclude};
+use crate::model::counted;
 use crate::model::error::{Blame, Context, Error, Source};
 use crate::model::event::Event;
 use crate::model::finding::Finding;
@@ -188,7 +189,13 @@ impl Report {
         let of_jobs: BTreeSet<String> =
             self.results.iter().flat_map(|result| result.notes.iter().map(move |note| about(result, note))).collect();
         let empty = self.plan.shard.filter(|_| self.plan.jobs == 0).map(|shard| format!("shard {shard} is empty"));
-        self.notes.iter().cloned().chain(empty).chain(of_jobs).collect()
+        let reused = self.results.iter().filter(|result| result.reused).count();
+        let reused = (reused > 0).then(|| {
+            format!("reused {} of an earlier run with the same inputs; --no-cache runs all", counted(reused, "result"))
+        });
+        let split = self.results.iter().any(|result| result.is_a_part);
+        let split = split.then(|| "other shards have some of these installs; `merge` gives the verdict".to_owned());
+        self.notes.iter().cloned().chain(empty).chain(split).chain(reused).chain(of_jobs).collect()
     }
 
     pub fn from_json(file: &Source) -> Result<Self, Error> {

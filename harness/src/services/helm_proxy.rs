@@ -1,5 +1,5 @@
-//! Stands between Helm and an API server. It can have the server call itself a managed cluster's version, and can put
-//! each write past a guard.
+//! Stands between Helm and an API server. It can have the server call itself a managed cluster's version, put each
+//! write past a guard, and take messages from a template.
 //!
 //! `helm template --kube-version` cleans such a version up, so only a server's own answer shows what a chart does on
 //! EKS or GKE.
@@ -16,6 +16,7 @@ use hyper_util::rt::TokioIo;
 use kube::client::Body;
 use serde_json::Value;
 use tokio::net::TcpListener;
+use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::pki::Identity;
@@ -39,6 +40,17 @@ pub struct Upstream {
     pub api: Api,
     pub provider: Option<Provider>,
     pub guard: Option<Arc<dyn Guard>>,
+    pub desk: Option<mpsc::Sender<Message>>,
+}
+
+/// The API in which a template looks its messages up. Discovery does not list it, so no chart can see it.
+const MESSAGE_API: &str = "kubecompat.invalid/v1";
+
+pub struct Message {
+    /// Of the object that was looked up.
+    pub name: String,
+    /// Takes the object's fields.
+    pub answer: oneshot::Sender<Value>,
 }
 
 pub struct HelmProxy {
@@ -85,6 +97,10 @@ async fn pass(upstream: &Upstream, authorization: &str, request: Request<Incomin
     if head.headers.remove("authorization").is_none_or(|given| given != authorization) {
         return Ok(Response::builder().status(401).body(Body::empty())?);
     }
+    let within = head.uri.path().strip_prefix("/apis/").and_then(|path| path.strip_prefix(MESSAGE_API));
+    if let Some((desk, within)) = upstream.desk.as_ref().zip(within) {
+        return take_message(desk, within).await;
+    }
     head.headers.remove("host");
     let is_version = head.uri.path().trim_end_matches('/') == "/version";
     let request = Request::from_parts(head, body.collect().await?.to_bytes());
@@ -97,6 +113,20 @@ async fn pass(upstream: &Upstream, authorization: &str, request: Request<Incomin
     version["gitVersion"] = git_version(version.text("/gitVersion"), provider).into();
     version["minor"] = format!("{}+", version.text("/minor").trim_end_matches('+')).into();
     json(200, &version)
+}
+
+async fn take_message(desk: &mpsc::Sender<Message>, path: &str) -> Reply {
+    let Some(name) = path.strip_prefix("/messages/") else {
+        let resources = [serde_json::json!({ "name": "messages", "kind": "Message", "verbs": ["get"] })];
+        let list =
+            serde_json::json!({ "kind": "APIResourceList", "groupVersion": MESSAGE_API, "resources": resources });
+        return json(200, &list);
+    };
+    let (answer, answered) = oneshot::channel();
+    desk.send(Message { name: name.to_owned(), answer }).await?;
+    let mut object = answered.await?;
+    (object["apiVersion"], object["kind"]) = (MESSAGE_API.into(), "Message".into());
+    json(200, &object)
 }
 
 pub fn json(status: u16, body: &Value) -> Reply {

@@ -9,6 +9,7 @@ mod docker;
 mod downloads;
 mod existing;
 mod exploring;
+mod fast;
 mod gate;
 mod gate_workloads;
 mod helm;

@@ -1,8 +1,8 @@
 //! Plans cut into shards, and their reports joined again.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::charts::{OLD_BUDGET, chart, found};
+use crate::charts::{DEPLOYMENT, OLD_BUDGET, chart, found};
 use crate::support::{CONFIG_MAP, Project, Ran, assert_has};
 
 fn run_shards(project: &Project, count: usize, arguments: &[&str]) {
@@ -53,13 +53,38 @@ fn three_shards_of_a_gate_merge_to_what_one_run_finds() {
 }
 
 #[test]
+fn two_shards_split_the_installs_of_one_large_chart() {
+    let project = Project::new();
+    let template = DEPLOYMENT.replace("containers:", "serviceAccountName: {{ .Values.account }}\n      containers:");
+    chart(&project, "web", &[("templates/web.yaml", &template), ("values.yaml", "account: default")]);
+    // Only an install shows that an account is missing. The files that change nothing only make the chart look large.
+    for number in 0..20 {
+        let values = if number < 2 { format!("account: absent{number}") } else { "{}".to_owned() };
+        project.write(&format!("web/ci/{number:02}-values.yaml"), values);
+    }
+    let arguments = ["gate", "web", "--helm", "4", "--no-explore"];
+    run_shards(&project, 2, &arguments);
+    let variants = |report: &Value| report["findings"][0]["variants"].clone();
+    for (shard, file) in [(1, "ci/00-values.yaml"), (2, "ci/01-values.yaml")] {
+        assert_eq!(
+            variants(&serde_json::from_str(&project.read(&format!("shards/{shard}.json"))).unwrap()),
+            json!([file])
+        );
+    }
+    let (whole, merged) = (project.report(0, &arguments).1, project.report(0, &["merge", "shards"]).1);
+    assert_eq!((&merged["findings"], &merged["gate"]), (&whole["findings"], &whole["gate"]));
+    assert_eq!(merged["results"].as_array().unwrap().len(), 1);
+    project.run(3, &["merge", "shards/1.json"]);
+}
+
+#[test]
 fn merge_records_what_separate_jobs_saw_and_an_empty_shard_passes() {
     let project = Project::with_scenario(&format!("steps: [apply: {CONFIG_MAP}]"));
     project.write("matrix.toml", "k8s = ['1.23', '1.34']");
     let matrix: Value = serde_json::from_str(&project.run(0, &["matrix"]).stdout).unwrap();
     assert_eq!((&matrix["include"][1]["k8s"], &matrix["include"][1]["shard"]), (&"1.34".into(), &"2/2".into()));
     run_shards(&project, 3, &[]);
-    assert_has(&project.read("shards/3.json"), &["\"results\": []"]);
+    assert_has(&project.read("shards/2.json"), &["\"results\": []"]);
     std::fs::remove_dir_all(project.path("snapshots")).unwrap();
     project.run(1, &["merge", "shards"]);
     project.run(0, &["merge", "shards", "--update"]);

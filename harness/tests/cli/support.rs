@@ -79,7 +79,7 @@ impl Project {
         for name in ["K8S", "BACKEND", "UPDATE", "FAIL_ON_SKIP"] {
             command.env_remove(format!("KUBECOMPAT_{name}"));
         }
-        command.env_remove("GITHUB_ACTIONS").env("KUBECOMPAT_CRDS", "off");
+        command.env_remove("GITHUB_ACTIONS").env("KUBECOMPAT_CRDS", "off").env("KUBECOMPAT_NO_CACHE", "1");
         command.args(arguments).current_dir(self.path("")).env("TMPDIR", self.path("tmp")).env("NO_COLOR", "1");
         command.envs(self.env.iter().cloned()).stdin(Stdio::null());
         command

@@ -53,3 +53,20 @@ fn a_changed_chart_gives_what_a_cold_run_does() {
     project.write("charts/a/templates/budget.yaml", OLD_BUDGET);
     assert_eq!(after(&project, 2)[first.len()..], project.run(1, &["gate", "charts/a", "--helm", "4"]).stdout);
 }
+
+#[test]
+fn an_edit_ends_the_round_and_what_it_changed_is_answered_first() {
+    let project = Project::new();
+    let behind_a_switch = |text: &str| format!("{{{{ if .Values.z }}}}\n{text}\n{{{{ end }}}}");
+    let files = [("values.yaml", "a: false\nz: false"), ("templates/z.yaml", &behind_a_switch(DEPLOYMENT))];
+    chart(&project, "web", &[&files[..], &[("templates/map.yaml", CONFIG_MAP)]].concat());
+    let _running = project.start(&["gate", "web", "--watch", "--helm", "4", "-v"]);
+    eventually("the installs", || project.read("stderr").contains("installing web").then_some(()));
+    project.write("web/templates/z.yaml", behind_a_switch(&DEPLOYMENT.replace("containers:", "container:")));
+    assert_has(&after(&project, 1), &["error[rejected]"]);
+    let said = project.read("stderr");
+    let (_, second_round) = said.split_once("the round starts again").unwrap();
+    assert!(second_round.find("found error[").unwrap() < second_round.find("rendering web with a ").unwrap());
+    assert!(!said.contains("interrupted"), "{said}");
+    assert_eq!(said.matches("starting Kubernetes").count(), 1);
+}

@@ -1,15 +1,19 @@
 //! `gate`: the release gate for charts, manifests and kustomizations.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use clap::builder::FalseyValueParser;
 
 use crate::app::options::{self, Clusters, Crds, Execution, Footprint};
-use crate::app::rounds::{self, Changes, Round};
+use crate::app::rounds::{self, Changes, Edit, Round};
 use crate::engine::Pool;
+use crate::gate::edits::Edits;
+use crate::gate::remembered::Remembered;
 use crate::gate::schedule::jobs::Gate;
 use crate::gate::source::changed::{self, Selection};
 use crate::gate::source::crds::RealCrds;
-use crate::gate::source::discovery::{self, STANDARD_INPUT};
+use crate::gate::source::discovery::{self, Found, STANDARD_INPUT};
 use crate::gate::source::prepare::prepare;
 use crate::gate::source::target::Target;
 use crate::gate::source::tools::Tools;
@@ -29,7 +33,7 @@ use crate::model::rule::Severity;
 use crate::model::serve::Program;
 use crate::model::values::{self, Values};
 use crate::plan::Choice;
-use crate::plan::gate::{self as plan, Candidate};
+use crate::plan::gate::{self as plan, Candidate, GateJob, Scope};
 use crate::redact;
 use crate::report::Exit;
 
@@ -83,6 +87,15 @@ pub struct Arguments {
     /// How long hooks, real pods and served programs may take [default: 2m for hooks, 5m on real nodes, 30s for programs]
     #[arg(long, value_name = "DURATION", value_parser = timeout)]
     timeout: Option<Duration>,
+    /// Only render and dry-run. The report names the stages that are left out
+    #[arg(long)]
+    quick: bool,
+    /// Stop within this time, with the given values of every chart first. What is left counts as skipped
+    #[arg(long, value_name = "DURATION", value_parser = timeout)]
+    time_limit: Option<Duration>,
+    /// Reuse no result of an earlier run
+    #[arg(long, env = "KUBECOMPAT_NO_CACHE", value_parser = FalseyValueParser::new())]
+    no_cache: bool,
     /// The least that fails the gate [default: error]
     #[arg(long, value_enum, value_name = "SEVERITY")]
     fail_on: Option<FailOn>,
@@ -121,6 +134,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         let words = config.serve.iter().filter_map(|step| step.action.served_program()).flat_map(Program::words);
         watched.extend(words.map(|word| project.root.join(word)).filter(|file| file.is_file()));
     }
+    let edits = Edits::default();
     let round = async |pool: &Pool, changes: &Changes, events: &Events| {
         let project = options::project()?;
         let choice = if changes.is_first() || arguments.clusters.is_borrowed() {
@@ -128,9 +142,12 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         } else {
             arguments.clusters.choice_or_none(&project)?
         };
-        arguments.round(&project, &choice, pool, changes, events).await
+        edits.begin_round(changes.latest.clone());
+        arguments.round(&project, &choice, pool, changes, &edits, events).await
     };
-    rounds::run(&arguments.clusters, &arguments.execution, Footprint::OF_THE_GATE, &watched, round)
+    // A job that is dropped on a cluster that the user named would leave its objects in the next one's way.
+    let edit = if arguments.clusters.is_borrowed() { Edit::Waits } else { Edit::EndsTheRound };
+    rounds::run(&arguments.clusters, &arguments.execution, Footprint::OF_THE_GATE, &watched, edit, round)
 }
 
 impl Arguments {
@@ -140,38 +157,29 @@ impl Arguments {
         choice: &Choice,
         pool: &Pool,
         changes: &Changes,
+        edits: &Edits,
         events: &Events,
     ) -> Result<Round> {
+        // Ending the clusters and writing the reports take time too.
+        let reserve = |limit: Duration| (limit / 20).clamp(Duration::from_millis(500), Duration::from_secs(15));
+        let deadline = self.time_limit.map(|limit| Instant::now() + limit - reserve(limit));
         let (mut found, mut round) = (discovery::find(project, &self.paths)?, Round::default());
         let follows_ct = !self.all && self.paths.is_empty();
-        let selection = Selection { since: self.since.as_deref(), follows_ct, saved: changes.0.as_ref() };
+        let selection = Selection { since: self.since.as_deref(), follows_ct, saved: changes.unanswered.as_ref() };
         let left_out =
             changed::keep(project, &mut found, selection, |path, config| self.inputs_of(path, config)).await?;
         round.notes.clone_from(&found.notes);
         let scratch = Scratch::new()?;
-        let mut targets: Vec<Target> = Vec::new();
-        if !found.paths.is_empty() {
-            let helm = HelmProgram::offline(&pool.programs, choice.helm[0], scratch.join("helm")).await?;
-            chart::add_named_repositories(&helm, &found.ct.repositories)
-                .await
-                .iter()
-                .for_each(|error| events.note(error.to_string()));
-            let versions = if choice.versions.is_empty() { plan::own_versions(None) } else { choice.versions.clone() };
-            let tools = Tools { helm: &helm, programs: &pool.programs, versions: &versions };
-            for (path, config) in &found.paths {
-                match prepare(&tools, path, self.over(config.clone(), &helm).await?).await? {
-                    Some(target) if targets.iter().any(|other| other.name == target.name) => {
-                        targets.push(Target { name: target.argument.clone(), flags: self.flags(), ..target })
-                    }
-                    Some(target) => targets.push(Target { flags: self.flags(), ..target }),
-                    None => round
-                        .notes
-                        .push(format!("{} is a library chart, which installs nothing", input::source::shown(path))),
-                }
-            }
-        }
+        let prepared = self.targets(&found, choice, pool, &scratch, &mut round.notes, events);
+        let targets = match deadline {
+            None => prepared.await?,
+            Some(deadline) => tokio::time::timeout_at(deadline.into(), prepared).await.map_err(|_| {
+                Error::environment("the time limit ran out while the charts were prepared").help("raise --time-limit")
+            })??,
+        };
         let candidates: Vec<Candidate> = targets.iter().map(Target::candidate).collect();
         let mut jobs = plan::jobs(&project.matrix, &candidates, choice);
+        jobs.iter_mut().for_each(|job| job.scope.is_quick = self.quick);
         if jobs.is_empty() && !targets.is_empty() {
             return Err(Error::input(format!("no chart has the profile {}", list(&choice.profiles)))
                 .help("list it under `profiles` in [gate]"));
@@ -182,19 +190,58 @@ impl Arguments {
                 .iter()
                 .map(|subject| format!("gate {} {} {subject} {}\n", job.spec.backend, job.spec.k8s, list(subject.helm)))
         });
-        let id = fingerprint(&names.collect::<String>());
-        let count = |jobs: &[plan::GateJob]| jobs.iter().map(|job| job.subjects.len()).sum();
+        let id = fingerprint(&names.chain(self.quick.then(|| "quick".to_owned())).collect::<String>());
+        let count = |jobs: &[GateJob]| jobs.iter().map(|job| job.subjects.len()).sum();
         round.total = count(&jobs);
-        self.execution.shard.iter().for_each(|shard| shard.cut(&mut jobs));
+        if let Some(shard) = self.execution.shard {
+            let with_part = |(job, part): (GateJob, _)| GateJob { scope: Scope { part, ..job.scope }, ..job };
+            jobs = shard.cut(jobs, GateJob::weight).into_iter().map(with_part).collect();
+        }
 
         events.emit(Event::Planned { id, jobs: count(&jobs) });
-        let (policy, mut terms) = (self.execution.policy(), terms::of_run(project, choice, &targets, &left_out));
+        let (policy, mut terms) =
+            (self.execution.policy(), terms::of_run(project, choice, &targets, &left_out, self.quick));
         terms.fail_on = self.fail_on.map_or(terms.fail_on, Severity::from);
         terms.fail_on_skip = policy.fail_on_skip;
         events.emit(Event::Terms(terms.clone()));
         let crds = &RealCrds::new(self.crds.files(&pool.programs), events);
-        Gate { pool, policy, root: &project.root, targets: &targets, terms: &terms, crds, events }.run(&jobs).await;
+        // Whoever keeps a failed job's cluster wants the job run.
+        let remembered = &Remembered::new(&pool.programs, crds, &targets, !self.no_cache && !policy.keep);
+        let (root, targets, terms) = (&project.root, &targets, &terms);
+        Gate { pool, policy, root, targets, terms, crds, remembered, edits, deadline, events }.run(&jobs).await;
         Ok(round)
+    }
+
+    async fn targets(
+        &self,
+        found: &Found,
+        choice: &Choice,
+        pool: &Pool,
+        scratch: &Scratch,
+        notes: &mut Vec<String>,
+        events: &Events,
+    ) -> Result<Vec<Target>> {
+        let mut targets: Vec<Target> = Vec::new();
+        if found.paths.is_empty() {
+            return Ok(targets);
+        }
+        let helm = HelmProgram::offline(&pool.programs, choice.helm[0], scratch.join("helm")).await?;
+        let errors = chart::add_named_repositories(&helm, &found.ct.repositories).await;
+        errors.iter().for_each(|error| events.note(error.to_string()));
+        let versions = if choice.versions.is_empty() { plan::own_versions(None) } else { choice.versions.clone() };
+        let tools = Tools { helm: &helm, programs: &pool.programs, versions: &versions };
+        for (path, config) in &found.paths {
+            match prepare(&tools, path, self.over(config.clone(), &helm).await?).await? {
+                Some(target) if targets.iter().any(|other| other.name == target.name) => {
+                    targets.push(Target { name: target.argument.clone(), flags: self.flags(), ..target })
+                }
+                Some(target) => targets.push(Target { flags: self.flags(), ..target }),
+                None => {
+                    notes.push(format!("{} is a library chart, which installs nothing", input::source::shown(path)))
+                }
+            }
+        }
+        Ok(targets)
     }
 
     /// The flags, laid over a chart's settings.

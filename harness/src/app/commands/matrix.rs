@@ -46,7 +46,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let chosen =
         if arguments.k8s.is_empty() { String::new() } else { format!(" --k8s {}", list(&versions).replace(' ', "")) };
     for backend in &arguments.backend {
-        // A plan goes by version, and has as many jobs for one as for another.
+        // Shards that divide evenly among the versions have one version each.
         for index in 0..versions.len() * each {
             let (k8s, shard) = (versions[index / each].to_string(), format!("{}/{}", index + 1, versions.len() * each));
             let name =

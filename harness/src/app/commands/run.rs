@@ -3,14 +3,14 @@
 use clap::builder::FalseyValueParser;
 
 use crate::app::options::{self, Clusters, Execution, Footprint};
-use crate::app::rounds::{self, Changes, Round};
+use crate::app::rounds::{self, Changes, Edit, Round};
 use crate::engine::Pool;
 use crate::input::project::Project;
 use crate::model::error::Result;
 use crate::model::event::{Event, Events};
 use crate::model::list;
 use crate::model::step::Action;
-use crate::plan::Plan;
+use crate::plan::{Job, Plan};
 use crate::report::Exit;
 use crate::scenario::driver::Driver;
 use crate::scenario::snapshots::Snapshots;
@@ -57,7 +57,9 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         let (project, mut plan, orphans) =
             first.take().map_or_else(|| tokio::task::block_in_place(|| arguments.load()), Ok)?;
         let (id, total, notes) = (plan.identity(), plan.jobs.len(), plan.idle_expectations(&project.matrix));
-        arguments.execution.shard.iter().for_each(|shard| shard.cut(&mut plan.jobs));
+        if let Some(shard) = arguments.execution.shard {
+            plan.jobs = shard.cut(plan.jobs, Job::weight).into_iter().map(|(job, _)| job).collect();
+        }
         if !changes.is_first() {
             keep_changed(&mut plan, &project, changes, arguments.update);
         }
@@ -65,7 +67,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         arguments.driver(&project, pool).run_plan(&plan, events).await;
         Ok(Round { total, orphans, may_be_empty: !changes.is_first(), notes })
     };
-    rounds::run(&arguments.clusters, &arguments.execution, Footprint::OF_SCENARIOS, &watched, round)
+    rounds::run(&arguments.clusters, &arguments.execution, Footprint::OF_SCENARIOS, &watched, Edit::Waits, round)
 }
 
 /// A file that is no one scenario's, such as the matrix, a chart or a program, may matter to all that can reach it.

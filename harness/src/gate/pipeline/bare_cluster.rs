@@ -43,7 +43,7 @@ pub async fn check(job: &ChartJob<'_>, variants: &Variants, mixtures: &[Rendered
             Ok(render) => {
                 let bare = RenderedVariant { variant: variant.clone(), render: render.clone() };
                 let dry_runs = job.dry_runs.run_variant(&bare).await?;
-                to_install.extend(variant.is_given().then_some(bare));
+                to_install.extend((variant.is_given() && !job.job.scope().is_quick).then_some(bare));
                 (dry_runs.into_iter().map(Fact::DryRun).collect(), render)
             }
         };

@@ -76,8 +76,7 @@ pub async fn faults_of(
     let dry_runs = job.dry_runs.run_variant(&for_dry_runs).await?;
     let (mut faults, rules) = match (depth, cluster.helms.last()) {
         (Depth::Install, Some(helm)) => {
-            let cycle =
-                life_cycle::run(cluster, job.chart, helm, &job.plan(whole, helm.wanted, &variants.optional)).await?;
+            let cycle = life_cycle::run(cluster, job.chart, helm, &job.lean_plan(whole, helm.wanted, variants)).await?;
             (job.job.judge(cycle, variant, &whole.render, &variants.optional).fresh, &BY_AN_INSTALL[..])
         }
         _ => (

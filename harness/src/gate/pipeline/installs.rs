@@ -18,7 +18,7 @@ use crate::model::error::Result;
 use crate::model::object_id::ObjectId;
 use crate::model::pod::PodTemplate;
 use crate::model::pod::needs::{self, Need};
-use crate::model::rendered::{Render, find};
+use crate::model::rendered::find;
 use crate::model::rule::Severity;
 use crate::model::version::Helm;
 
@@ -44,31 +44,49 @@ pub async fn mix<'t>(job: &ChartJob<'_>, variants: &'t Variants) -> Result<Vec<M
     Ok(mixtures)
 }
 
+/// The life cycles of the chart's own values need not wait for the rest of the dry runs, so spares can start on them.
+pub fn begin<'a>(job: &ChartJob<'a>, variants: &Variants) -> Installs<'a> {
+    let Job { cluster, progress, .. } = job.job;
+    let objects = variants.all().flat_map(|own| &own.render).cloned().collect();
+    let installs = Installs::new(cluster, job.chart, progress, objects);
+    installs.foresee(foresee(job, variants, share(job, variants, &mut Vec::new()).into_iter()), false);
+    installs
+}
+
+/// Gives the variants of the chart's own that this job installs, and keeps the mixtures that it does.
+fn share<'v>(job: &ChartJob, variants: &'v Variants, mixtures: &mut Vec<Mixture>) -> Vec<&'v RenderedVariant> {
+    let (scope, mut turns, mut seen) = (job.job.scope(), 0.., HashSet::new());
+    let mut is_next_ours = || turns.next().is_some_and(|turn| scope.has_turn(turn));
+    let distinct = variants.own().filter(|own| seen.insert(job.dry_runs.noise.digests(&own.render)));
+    // What the base shows is no news of other values, so every part of a job has to know it.
+    let own = distinct.filter(|own| (own.variant.is_base && !scope.is_quick) || is_next_ours()).collect();
+    mixtures.retain(|_| is_next_ours());
+    own
+}
+
 pub async fn run(
     job: &ChartJob<'_>,
     variants: &Variants,
-    mixtures: Vec<Mixture<'_>>,
+    installs: &Installs<'_>,
+    mut mixtures: Vec<Mixture<'_>>,
     at_providers: &[AtProvider],
 ) -> Result<()> {
-    let (Job { cluster, ledger, progress, spares }, mut seen) = (job.job, HashSet::new());
-    let own: Vec<&RenderedVariant> =
-        variants.own().filter(|own| seen.insert(job.dry_runs.noise.digests(&own.render))).collect();
+    let (Job { ledger, progress, .. }, own) = (job.job, share(job, variants, &mut mixtures));
+    if own.is_empty() {
+        return Ok(());
+    }
+    let at_providers = if job.job.scope().has_turn(0) { at_providers } else { &[] };
     let foreseen = foresee(job, variants, own.iter().copied().chain(mixtures.iter().map(|mixture| &mixture.whole)));
     progress.stage("installing", foreseen.len() + at_providers.len());
-    let objects: Render = variants.all().flat_map(|own| &own.render).cloned().collect();
-    cluster.keep_namespaces(&objects).await?;
-    let installs = Installs::new(cluster, job.chart, progress, foreseen);
-    let installer = Installer { job, variants, installs: &installs, sound_hooks: Mutex::default() };
-    let in_order = async {
-        for own in own {
-            ledger.add(installer.under_each_helm(own).await?, &own.variant, &own.render);
-        }
-        for mixture in mixtures {
-            installer.narrow_down(mixture).await?;
-        }
-        Ok(())
-    };
-    spares.help(&installs, &objects, in_order).await?;
+    installs.foresee(foreseen, true);
+    installs.keep_namespaces().await?;
+    let installer = Installer { job, variants, installs, sound_hooks: Mutex::default() };
+    for own in own {
+        ledger.add(installer.under_each_helm(own).await?, &own.variant, &own.render);
+    }
+    for mixture in mixtures {
+        installer.narrow_down(mixture).await?;
+    }
     for AtProvider { helm, whole } in at_providers {
         let is_new = |fault: &Fault| fault.weight == Severity::Error && !ledger.knows(fault, &whole.variant);
         let faults: Vec<Fault> = installer.life_cycle(helm, whole).await?.into_iter().filter(is_new).collect();
@@ -120,7 +138,7 @@ fn plan(
     whole: &RenderedVariant,
     sound: &HashSet<HookSet>,
 ) -> (Install, HookSet) {
-    let mut plan = job.plan(whole, helm.wanted, &variants.optional);
+    let mut plan = job.lean_plan(whole, helm.wanted, variants);
     let own: Vec<_> = plan.accepted.iter().filter(|rendered| rendered.is_hook() && !rendered.is_test()).collect();
     // Other values may take away what the same hooks read.
     let needs: Vec<Need> = own.iter().filter_map(|hook| PodTemplate::of(&hook.object)).flat_map(needs::of).collect();

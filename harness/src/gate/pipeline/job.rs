@@ -1,8 +1,9 @@
 //! What the steps of a job work with.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::engine::StandIns;
+use crate::gate::edits::Edits;
 use crate::gate::evidence::Evidence;
 use crate::gate::fault::Fault;
 use crate::gate::schedule::spares::Spares;
@@ -12,8 +13,9 @@ use crate::gate::stages::dry_run::DryRunner;
 use crate::gate::stages::life_cycle::LifeCycle;
 use crate::gate::stages::release::InstallPlan;
 use crate::gate::stages::render::ChartRenderer;
+use crate::gate::stages::sparing::{self, Spared, Sparer};
 use crate::gate::variants::mixtures::Server;
-use crate::gate::variants::{RenderedVariant, Variant};
+use crate::gate::variants::{Origin, RenderedVariant, Variant};
 use crate::gate::verdict::consequences::follows_from;
 use crate::gate::verdict::ledger::Ledger;
 use crate::model::error::Result;
@@ -22,6 +24,7 @@ use crate::model::object_id::ObjectId;
 use crate::model::rendered::{Render, Rendered};
 use crate::model::values::Switch;
 use crate::model::version::Helm;
+use crate::plan::gate::Scope;
 
 /// One target on one version.
 #[derive(Clone, Copy)]
@@ -30,6 +33,7 @@ pub struct Job<'a> {
     pub ledger: &'a Ledger<'a>,
     pub progress: &'a Task,
     pub spares: &'a Spares<'a>,
+    pub edits: &'a Edits,
 }
 
 /// How a job ended that met no error.
@@ -45,7 +49,11 @@ pub struct Judged {
     pub upgrade: Vec<Fault>,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub fn scope(&self) -> &'a Scope {
+        &self.cluster.setup.job.scope
+    }
+
     pub fn stand_ins_for_prerequisites(&self) -> Option<StandIns> {
         if self.cluster.target().config.prerequisites.is_empty() { None } else { self.cluster.stand_ins() }
     }
@@ -76,6 +84,7 @@ pub struct ChartJob<'a> {
     pub chart: &'a ReadyChart,
     pub renderer: ChartRenderer<'a>,
     pub dry_runs: DryRunner<'a>,
+    sparer: OnceLock<Sparer>,
 }
 
 impl<'a> ChartJob<'a> {
@@ -84,13 +93,19 @@ impl<'a> ChartJob<'a> {
         let renderer = ChartRenderer::new(job.cluster, chart).await?;
         let dry_runs = DryRunner::new(job.cluster, &renderer.all_crds);
         dry_runs.supply(&renderer.crds, &renderer.crds).await?;
-        Ok(Self { job: *job, chart, renderer, dry_runs })
+        Ok(Self { job: *job, chart, renderer, dry_runs, sparer: OnceLock::new() })
     }
 
     /// For renders and dry runs that come after an install, and must not see what that has left.
     pub async fn reset(&self) -> Result<()> {
-        self.job.cluster.reset().await?;
+        let cluster = self.job.cluster;
+        cluster.reset(&sparing::standing(cluster, Origin::Switch, &self.renderer.crds)).await?;
         self.dry_runs.supply(&self.renderer.crds, &self.renderer.crds).await
+    }
+
+    /// For the next round of `--watch`.
+    pub fn remember_openers(&self, variants: &Variants) {
+        self.job.edits.remember(self.job.cluster.target(), variants.all());
     }
 
     pub fn plan(&self, whole: &RenderedVariant, helm: Helm, optional: &Arc<[ObjectId]>) -> InstallPlan {
@@ -100,7 +115,20 @@ impl<'a> ChartJob<'a> {
             crds: self.renderer.all_crds.clone(),
             optional: optional.clone(),
             leaves_hooks_out: false,
+            spared: Spared::default(),
         }
+    }
+
+    /// As `plan`, without sending what another life cycle tries.
+    pub fn lean_plan(&self, whole: &RenderedVariant, helm: Helm, variants: &Variants) -> InstallPlan {
+        let mut plan = self.plan(whole, helm, &variants.optional);
+        let sparer =
+            self.sparer.get_or_init(|| Sparer::new(self.chart, &variants.base.variant.name, &variants.base.render));
+        plan.spared = sparer.of(self.job.cluster, &whole.variant, &plan.accepted);
+        for objects in [&mut plan.accepted, &mut plan.whole.render] {
+            objects.retain(|own| !plan.spared.left_out.iter().any(|crd| Arc::ptr_eq(crd, own)));
+        }
+        plan
     }
 }
 

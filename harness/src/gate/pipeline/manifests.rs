@@ -18,6 +18,9 @@ pub async fn check(job: &Job<'_>, render: &Render, previous: Option<&Render>) ->
     evidence
         .record_facts(Stage::DryRun, Checked::ran(dry_runs.run(render).await?.into_iter().map(Fact::DryRun).collect()));
     job.ledger.take(evidence, &variant, render);
+    if job.scope().is_quick {
+        return Ok(Ending::Examined);
+    }
 
     job.progress.stage("applying", 0);
     let accepted: Render =

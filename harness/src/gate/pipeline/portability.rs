@@ -32,7 +32,7 @@ pub async fn check_other_renders(
     let (chart, installed) =
         (job.chart, Vec::from_iter(variants.own().chain(mixtures.iter().map(|mixture| &mixture.whole))));
     let claims_versions = chart.files.kube_version.is_some();
-    if chart.may_use("Capabilities") || chart.may_use("lookup") || claims_versions {
+    if chart.asks_the_cluster() || claims_versions {
         check_offline(job, variants, &installed).await?;
     }
     if job.job.cluster.setup.job.provider.is_none() && (chart.may_use("KubeVersion") || claims_versions) {

@@ -58,7 +58,7 @@ pub async fn upgrade_cluster(job: &ChartJob<'_>, variants: &Variants) -> Result<
     let Job { cluster, ledger, progress, .. } = job.job;
     let (Some(to), Some(helm)) = (cluster.setup.job.successor, cluster.helms.first()) else { return Ok(()) };
     // A chart that cannot tell the versions apart renders the same API on both, which the next one's job reports.
-    if !job.chart.may_use("Capabilities") && !job.chart.may_use("lookup") {
+    if !job.chart.asks_the_cluster() {
         return Ok(());
     }
     job.reset().await?;

@@ -27,7 +27,7 @@ pub fn check_metadata(job: &Job, chart: &ReadyChart) -> bool {
     job.ledger.edit(|record| {
         record.templates = chart.object_templates().count();
         record.values = Switch::all_in(&config.values.over(chart.files.values.clone())).len();
-        record.is_narrowed = !config.only_variants.is_empty();
+        record.is_narrowed = !config.only_variants.is_empty() || job.scope().is_for_given_values;
     });
     let malformed = chart.files.kube_version.clone().filter(|_| chart.has_malformed_kube_version);
     job.ledger.take(
@@ -90,7 +90,7 @@ async fn find_base(job: &ChartJob<'_>) -> Result<Result<RenderedVariant, Ending>
     Ok(Err(Ending::Examined))
 }
 
-fn listed(job: &ChartJob) -> Vec<Variant> {
+pub fn listed(job: &ChartJob) -> Vec<Variant> {
     Variant::listed(&job.chart.files.ci, &job.job.cluster.target().config, job.job.cluster.minor())
 }
 
@@ -119,13 +119,16 @@ pub async fn render_and_dry_run(
         (&cluster.target().config, Switch::all_in(&base.variant.values.over(job.chart.files.values.clone())));
     let mut listed = listed(job);
     listed.retain(|variant| variant.name != base.variant.name && config.is_chosen(&variant.name));
-    let singles = switches::singles(&base.variant, &all_switches, config);
+    let mut singles = switches::singles(&base.variant, &all_switches, config);
+    if job.job.scope().is_for_given_values {
+        listed.retain(Variant::is_given);
+        singles.clear();
+    }
     let mut tally = Tally { untried: all_switches.iter().map(Switch::name).collect(), broken: BTreeSet::new() };
 
     // A dry run creates namespaces and CRDs, which a later render could see. Where none could, the base's errors need
     // not wait for every switch.
     if !job.chart.may_use("lookup") && !base.render.iter().any(|own| own.kind() == CRD && !own.is_in_crds_folder()) {
-        progress.stage("dry-running the defaults", 0);
         dry_run(job, None, &base).await?;
     }
     progress.stage("rendering", listed.len() + singles.len());

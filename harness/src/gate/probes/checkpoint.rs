@@ -1,5 +1,7 @@
 //! A state of the cluster to come back to between installs.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 use tokio::sync::Mutex;
 
@@ -26,9 +28,13 @@ impl Checkpoint {
         Ok(())
     }
 
-    pub async fn restore(&self, session: &Session<'_>) -> Result<()> {
-        match &*self.0.lock().await {
-            Some(inventory) => sweep(session.cluster(), inventory, &session.lease.job_namespaces()).await,
+    /// The CRDs with the `spared` names stay.
+    pub async fn restore(&self, session: &Session<'_>, spared: BTreeSet<String>) -> Result<()> {
+        match &mut *self.0.lock().await {
+            Some(inventory) => {
+                inventory.spare(spared);
+                sweep(session.cluster(), inventory, &session.lease.job_namespaces()).await
+            }
             None => session.remove_what_was_made().await,
         }
     }

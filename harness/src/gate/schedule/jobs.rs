@@ -3,26 +3,28 @@
 use std::path::Path;
 use std::time::Instant;
 
+use super::lanes::{self, Lane};
+use super::results::{JobReport, Results};
 use super::spares::{Spares, whole_cluster};
 use crate::engine::{Pool, Session};
-use crate::gate::evidence::STOPPED;
+use crate::gate::edits::Edits;
+use crate::gate::pipeline;
 use crate::gate::pipeline::job::{Ending, Job};
-use crate::gate::pipeline::{self, stages_of};
+use crate::gate::remembered::Remembered;
 use crate::gate::source::crds::RealCrds;
 use crate::gate::source::target::Target;
 use crate::gate::stages::cluster::{Setup, TestCluster};
 use crate::gate::variants::Variant;
 use crate::gate::verdict::ledger::Ledger;
+use crate::host::machine;
 use crate::model::Locked;
 use crate::model::error::{Blame, Result};
-use crate::model::event::{Event, Events};
+use crate::model::event::Events;
 use crate::model::outcome::{JobResult, Outcome};
 use crate::model::rendered::Render;
 use crate::model::verdict::GateTerms;
 use crate::plan::gate::GateJob;
-use crate::plan::policy::{Policy, by_cluster};
-
-const INTERRUPTED: &str = "the run was interrupted";
+use crate::plan::policy::Policy;
 
 pub struct Gate<'a> {
     pub pool: &'a Pool,
@@ -32,27 +34,51 @@ pub struct Gate<'a> {
     pub targets: &'a [Target],
     pub terms: &'a GateTerms,
     pub crds: &'a RealCrds,
+    pub remembered: &'a Remembered<'a>,
+    pub edits: &'a Edits,
+    /// When the work must stop, by `--time-limit`.
+    pub deadline: Option<Instant>,
     pub events: &'a Events,
 }
 
 impl Gate<'_> {
     pub async fn run(&self, jobs: &[GateJob]) {
-        let run_group = async |jobs: Vec<&GateJob>| {
-            for job in &jobs {
-                self.run_job(job).await;
-            }
-            if !self.policy.watch {
-                self.pool.retire(&jobs[0].spec).await;
-            }
+        let results = Results::new(self, jobs);
+        for job in jobs {
+            self.remembered.recall(job).into_iter().for_each(|known| results.finish(job, known));
+        }
+        let open = || Vec::from_iter(jobs.iter().filter(|job| results.is_open(job)).cloned());
+        let Some(deadline) = self.deadline else { return self.run_all(&results, &open(), !self.policy.watch).await };
+        let most_valuable_first = async {
+            // Manifests have no other values, so their first run is whole.
+            let mut first = open();
+            first.iter_mut().for_each(|job| job.scope.is_for_given_values = self.targets[job.chart].chart().is_some());
+            self.run_all(&results, &first, false).await;
+            self.run_all(&results, &open(), !self.policy.watch).await;
         };
-        self.pool.work_through(by_cluster(jobs, |job| &job.spec), run_group).await;
+        let _ = tokio::time::timeout_at(deadline.into(), most_valuable_first).await;
     }
 
-    async fn run_job(&self, job: &GateJob) {
+    async fn run_all(&self, results: &Results<'_>, jobs: &[GateJob], ends_clusters: bool) {
+        // Served programs may listen on fixed ports.
+        let may_spread = self.targets.iter().all(|target| target.config.serve.is_empty());
+        let run_lane = async |lane: Lane| {
+            while let Some(job) = lane.next_job() {
+                self.run_job(results, job, &lane).await;
+            }
+            let spec = lane.spec;
+            if lane.end() && ends_clusters {
+                self.pool.retire(spec).await;
+            }
+        };
+        let room = if may_spread { self.pool.clusters_at_once().min(machine::cores().max(2)) } else { 1 };
+        self.pool.work_through(lanes::of(jobs, room), run_lane).await;
+    }
+
+    async fn run_job(&self, results: &Results<'_>, job: &GateJob, lane: &Lane<'_>) {
         let ledger = Ledger::new(&self.targets[job.chart], job, self.terms, self.events);
         let result = JobResult::new(job.subjects[0].clone(), &job.spec);
-        let mut report =
-            JobReport { gate: self, job, ledger: &ledger, result, start: Instant::now(), has_ended: false };
+        let mut report = JobReport { results, job, ledger: &ledger, result, start: Instant::now(), has_ended: false };
         let result = &mut report.result;
         let ending = match (&job.skip, &job.exclusion) {
             (Some(skip), _) => {
@@ -60,7 +86,7 @@ impl Gate<'_> {
                 Ok(Ending::Examined)
             }
             (None, Some(reason)) => Ok(Ending::Excluded(reason.clone())),
-            (None, None) => self.attempt(job, &ledger, result).await,
+            (None, None) => self.attempt(job, lane, &ledger, result).await,
         };
         match ending {
             Ok(Ending::Examined) => {}
@@ -80,9 +106,15 @@ impl Gate<'_> {
         report.has_ended = true;
     }
 
-    async fn attempt(&self, job: &GateJob, ledger: &Ledger<'_>, result: &mut JobResult) -> Result<Ending> {
+    async fn attempt(
+        &self,
+        job: &GateJob,
+        lane: &Lane<'_>,
+        ledger: &Ledger<'_>,
+        result: &mut JobResult,
+    ) -> Result<Ending> {
         let target = &self.targets[job.chart];
-        let lease = self.pool.lease(&job.spec, &whole_cluster()).await?;
+        let lease = self.pool.lease_spare(&job.spec, lane.number, &whole_cluster()).await?;
         let cluster = lease.cluster();
         result.server = Some(cluster.server.clone());
         let progress = self.events.task(format!("checking {} on {}", target.name, job.spec.k8s));
@@ -96,14 +128,16 @@ impl Gate<'_> {
             redactor: &ledger.redactor,
             crds: self.crds,
         };
-        let spares = Spares { pool: self.pool, events: self.events, ledger, are_allowed: !self.policy.keep };
+        let spares =
+            Spares { pool: self.pool, events: self.events, ledger, are_allowed: lane.is_alone && !self.policy.keep };
         let run_pipeline = async |session: &Session<'_>| {
             let (cluster, evidence) = TestCluster::set_up(session, setup).await?;
             ledger.edit(|record| {
                 record.groups = cluster.groups.iter().filter(|group| group.contains('.')).cloned().collect()
             });
             ledger.take(evidence, &Variant::defaults(&target.config.values), &Render::new());
-            pipeline::run(&Job { cluster: &cluster, ledger, progress: &progress, spares: &spares }).await
+            pipeline::run(&Job { cluster: &cluster, ledger, progress: &progress, spares: &spares, edits: self.edits })
+                .await
         };
         let examine = async {
             let session =
@@ -121,39 +155,6 @@ impl Gate<'_> {
         match cluster.watching(examine).await {
             Err(error) => Err(error.evidence(cluster.plane.export_logs().await.unwrap_or_default())),
             ending => ending,
-        }
-    }
-}
-
-/// Gives a job's results as it is dropped. An interrupt drops the job, so that too reports what has been found.
-struct JobReport<'a> {
-    gate: &'a Gate<'a>,
-    job: &'a GateJob,
-    ledger: &'a Ledger<'a>,
-    result: JobResult,
-    start: Instant,
-    has_ended: bool,
-}
-
-impl Drop for JobReport<'_> {
-    fn drop(&mut self) {
-        let Self { gate, job, ledger, result, start, has_ended } = self;
-        let has_started = result.server.is_some();
-        match (*has_ended, has_started) {
-            (true, _) => {}
-            (false, true) => result.fail_to_find_out(Blame::Environment, INTERRUPTED),
-            (false, false) => return,
-        }
-        let has_record = has_started && matches!(result.outcome, Outcome::Passed | Outcome::Error);
-        if has_record {
-            ledger.close(&stages_of(&gate.targets[job.chart]), result.reason.as_deref().unwrap_or(STOPPED));
-        }
-        result.notes.extend(ledger.remarks());
-        result.duration_ms = start.elapsed().as_millis() as u64 / job.subjects.len() as u64;
-        for subject in &job.subjects {
-            let record = has_record.then(|| ledger.record(subject.helm));
-            gate.events
-                .emit(Event::Finished(JobResult { subject: subject.clone(), gate: record, ..result.clone() }.into()));
         }
     }
 }

@@ -1,5 +1,7 @@
 //! When and where the work runs: each job on a cluster of the pool, and its installs on spare clusters too.
 
 pub mod jobs;
+mod lanes;
 mod queue;
+mod results;
 pub mod spares;

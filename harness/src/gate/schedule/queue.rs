@@ -15,21 +15,55 @@ use crate::model::error::Result;
 pub struct Queue<Work, Done> {
     state: Mutex<State<Work, Done>>,
     changed: Notify,
-    /// No work is waiting any more.
+    /// No work is waiting any more, and none will come.
     pub emptied: CancellationToken,
 }
 
 struct State<Work, Done> {
+    foreseen: Vec<Work>,
+    /// More work may be foreseen.
+    is_open: bool,
     waiting: VecDeque<Work>,
     taken: Vec<Work>,
     done: Vec<(Work, Result<Done>)>,
 }
 
 impl<Work: Clone + PartialEq, Done> Queue<Work, Done> {
-    /// Helpers take the work in this order.
-    pub fn new(foreseen: Vec<Work>) -> Self {
-        let state = State { waiting: foreseen.into(), taken: Vec::new(), done: Vec::new() };
+    pub fn new() -> Self {
+        let state = State {
+            foreseen: Vec::new(),
+            is_open: true,
+            waiting: VecDeque::new(),
+            taken: Vec::new(),
+            done: Vec::new(),
+        };
         Self { state: state.into(), changed: Notify::new(), emptied: CancellationToken::new() }
+    }
+
+    /// Helpers take the work in this order. What has been foreseen before is not added again.
+    pub fn foresee(&self, mut work: Vec<Work>, is_all: bool) {
+        {
+            let state = &mut *self.state.locked();
+            work.retain(|own| !state.foreseen.contains(own));
+            state.foreseen.extend(work.iter().cloned());
+            state.waiting.extend(work);
+            state.is_open = !is_all;
+        }
+        self.note_if_empty();
+        self.changed.notify_waiters();
+    }
+
+    /// Returns once the waiting work is as wanted, or with false once there will be none.
+    pub async fn until(&self, is_wanted: impl Fn(&VecDeque<Work>) -> bool) -> bool {
+        loop {
+            let changed = self.changed.notified();
+            if is_wanted(&self.state.locked().waiting) {
+                return true;
+            }
+            if self.emptied.run_until_cancelled(changed).await.is_none() {
+                return false;
+            }
+        }
     }
 
     /// While a helper is at it, the owner does other work ahead. An error in that counts only if it comes to ask for it.
@@ -58,9 +92,11 @@ impl<Work: Clone + PartialEq, Done> Queue<Work, Done> {
         }
     }
 
-    /// Works until none is waiting. What fails, or is dropped half done, is left for the owner.
+    /// Works until none is left. What fails, or is dropped half done, is left for the owner.
     pub async fn help(&self, run: impl AsyncFn(&Work) -> Result<Done>) -> Result<()> {
-        while let Some(work) = self.take() {
+        while self.until(|waiting| !waiting.is_empty()).await
+            && let Some(work) = self.take()
+        {
             let mut claim = Claim { queue: self, work: Some(work.clone()) };
             let done = run(&work).await?;
             self.finish(claim.work.take().unwrap_or(work), Some(Ok(done)));
@@ -82,7 +118,8 @@ impl<Work: Clone + PartialEq, Done> Queue<Work, Done> {
     }
 
     fn note_if_empty(&self) {
-        if self.state.locked().waiting.is_empty() {
+        let state = self.state.locked();
+        if state.waiting.is_empty() && !state.is_open {
             self.emptied.cancel();
         }
     }
@@ -114,7 +151,9 @@ mod tests {
 
     /// The results of 1, 2, 3 and the unforeseen 4, and who gave each.
     async fn with_helper(fails_on: u8) -> Vec<(u8, &'static str)> {
-        let queue = Queue::new(vec![1, 2, 3]);
+        let queue = Queue::new();
+        queue.foresee(vec![1], false);
+        queue.foresee(vec![1, 2, 3], true);
         let helper = queue.help(async |work| {
             tokio::task::yield_now().await;
             if *work == fails_on { Err(Error::environment("lost")) } else { Ok((*work, "helper")) }

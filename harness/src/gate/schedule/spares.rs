@@ -1,6 +1,7 @@
 //! Spreads a job's life cycles over spare clusters, where the machine has room and the work repays their start.
 
 use std::cmp::Reverse;
+use std::collections::VecDeque;
 
 use futures_util::future::join_all;
 
@@ -21,9 +22,11 @@ use crate::model::rendered::Render;
 use crate::model::version::Helm;
 
 /// In plain life cycles. A start takes as long as three, and the cluster has to do more than make up for it.
-const WORK_FOR_A_CLUSTER: usize = 8;
-/// The Job controller looks at a finished pod only after a second, for each hook of an install and of an upgrade.
-const WORK_WITH_HOOK_JOBS: usize = 5;
+pub(super) const WORK_FOR_A_CLUSTER: usize = 8;
+/// Helm sends and awaits hooks one by one, at the install and again at the upgrade.
+const WORK_WITH_HOOK_JOBS: usize = 4;
+/// A life cycle takes longer with each object.
+const OBJECTS_TO_DOUBLE: usize = 25;
 
 pub fn whole_cluster() -> Access {
     Access::Exclusive { reach: "installs a chart".to_owned(), with_metrics: false }
@@ -41,7 +44,8 @@ impl PartialEq for Install {
     /// Two installs of a job that are equal do the same.
     fn eq(&self, other: &Self) -> bool {
         fn key(Install { helm, provider, plan }: &Install) -> impl PartialEq {
-            (helm, provider, &plan.whole.variant.name, &plan.whole.variant.switches, plan.leaves_hooks_out)
+            let (variant, objects) = (&plan.whole.variant, Vec::from_iter(plan.accepted.iter().map(|own| own.digest)));
+            (helm, provider, &variant.name, &variant.switches, plan.leaves_hooks_out, objects)
         }
         key(self) == key(other)
     }
@@ -50,7 +54,8 @@ impl PartialEq for Install {
 impl Install {
     fn work(&self) -> usize {
         let has_jobs = self.plan.whole.render.iter().any(|rendered| rendered.is_hook() && rendered.kind() == "Job");
-        if has_jobs && !self.plan.leaves_hooks_out { WORK_WITH_HOOK_JOBS } else { 1 }
+        let least = if has_jobs && !self.plan.leaves_hooks_out { WORK_WITH_HOOK_JOBS } else { 1 };
+        least + self.plan.accepted.len() / OBJECTS_TO_DOUBLE
     }
 }
 
@@ -60,25 +65,30 @@ pub(in crate::gate) struct Installs<'a> {
     chart: &'a ReadyChart,
     progress: &'a Task,
     queue: Queue<Install, LifeCycle>,
-    work: usize,
+    /// Those of every variant.
+    objects: Render,
 }
 
 impl<'a> Installs<'a> {
-    pub fn new(
-        cluster: &'a TestCluster<'a>,
-        chart: &'a ReadyChart,
-        progress: &'a Task,
-        mut foreseen: Vec<Install>,
-    ) -> Self {
+    pub fn new(cluster: &'a TestCluster<'a>, chart: &'a ReadyChart, progress: &'a Task, objects: Render) -> Self {
+        Self { cluster, chart, progress, queue: Queue::new(), objects }
+    }
+
+    /// Lets spares start on these. `is_all` tells that no more will be foreseen.
+    pub fn foresee(&self, mut foreseen: Vec<Install>, is_all: bool) {
         foreseen.sort_by_key(|install| Reverse(install.work()));
-        let work = foreseen.iter().map(Install::work).sum::<usize>()
-            * if cluster.target().earlier().is_some() { 2 } else { 1 };
-        Self { cluster, chart, progress, queue: Queue::new(foreseen), work }
+        self.queue.foresee(foreseen, is_all);
+    }
+
+    /// For the job's own cluster, before its first install.
+    pub async fn keep_namespaces(&self) -> Result<()> {
+        self.cluster.keep_namespaces(&self.objects).await
     }
 
     /// `helm` is the job's own for this install.
     pub async fn result_of(&self, helm: &HelmProgram, install: &Install) -> Result<LifeCycle> {
-        self.queue.result_of(install, async |other| self.run_on(self.cluster, Some(helm), other).await).await
+        let run = async |other: &Install| self.run_on(self.cluster, Some(helm), other).await;
+        self.queue.result_of(install, run).await.inspect(|_| self.progress.advance())
     }
 
     async fn run_on(
@@ -94,7 +104,7 @@ impl<'a> Installs<'a> {
             .chain(further)
             .find(is_meant)
             .ok_or_else(|| Error::environment("this job has no such Helm"))?;
-        life_cycle::run(cluster, self.chart, helm, &install.plan).await.inspect(|_| self.progress.advance())
+        life_cycle::run(cluster, self.chart, helm, &install.plan).await
     }
 }
 
@@ -107,13 +117,12 @@ pub struct Spares<'a> {
 }
 
 impl Spares<'_> {
-    /// Has spares work ahead while `job` asks for the installs. `objects` are those of every variant.
-    pub(in crate::gate) async fn help(
+    /// Has spares work ahead while `job` foresees the installs, and then asks for them.
+    pub(in crate::gate) async fn help<T>(
         &self,
         installs: &Installs<'_>,
-        objects: &Render,
-        job: impl Future<Output = Result<()>>,
-    ) -> Result<()> {
+        job: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
         let (spec, config) = (&installs.cluster.setup.job.spec, &installs.cluster.target().config);
         // Served programs may listen on fixed ports, and no sweep undoes what an install does to a prerequisite.
         let may_share = self.are_allowed
@@ -121,9 +130,17 @@ impl Spares<'_> {
             && config.serve.is_empty()
             && config.prerequisites.is_empty();
         // Two overlap each other's waits. Beyond that, more clusters than cores only slow each other down.
-        let room = if may_share { self.pool.room_for_spares(spec, machine::cores().max(2)) } else { 0 };
+        let most = machine::cores().max(2);
+        let factor = if installs.cluster.target().earlier().is_some() { 2 } else { 1 };
         let spare = async |number: usize| {
-            if let Err(error) = self.work_on_spare(number, installs, objects).await {
+            let pays = |waiting: &VecDeque<Install>| {
+                factor * waiting.iter().map(Install::work).sum::<usize>() >= number * WORK_FOR_A_CLUSTER
+                    && self.pool.room_for_spares(spec, most) >= number
+            };
+            if may_share
+                && installs.queue.until(pays).await
+                && let Err(error) = self.work_on_spare(number, installs).await
+            {
                 self.events.note(format!(
                     "going on without a spare {} cluster: {}",
                     spec.k8s.minor,
@@ -131,12 +148,12 @@ impl Spares<'_> {
                 ));
             }
         };
-        let spares = async { Ok(join_all((1..=room.min(installs.work / WORK_FOR_A_CLUSTER)).map(spare)).await) };
-        tokio::try_join!(async { job.await.map(|()| installs.queue.close()) }, spares).map(drop)
+        let spares = async { Ok(join_all((1..most).map(spare)).await) };
+        tokio::try_join!(async { job.await.inspect(|_| installs.queue.close()) }, spares).map(|(ending, _)| ending)
     }
 
     /// A spare that is not up before the work runs out is given up.
-    async fn work_on_spare(&self, number: usize, installs: &Installs<'_>, objects: &Render) -> Result<()> {
+    async fn work_on_spare(&self, number: usize, installs: &Installs<'_>) -> Result<()> {
         let (own, emptied, access) = (installs.cluster, &installs.queue.emptied, whole_cluster());
         let Some(_seat) = emptied.run_until_cancelled(self.pool.seats.take()).await else { return Ok(()) };
         let lease = self.pool.lease_spare(&own.setup.job.spec, number, &access);
@@ -145,7 +162,7 @@ impl Spares<'_> {
             let session = own.session.again_on(&lease).await?;
             // With no prerequisites, its set-up has nothing to report.
             let (spare, _) = TestCluster::set_up(&session, own.setup).await?;
-            spare.keep_namespaces(objects).await?;
+            spare.keep_namespaces(&installs.objects).await?;
             installs.queue.help(async |install| installs.run_on(&spare, None, install).await).await?;
             drop(spare);
             session.close().await

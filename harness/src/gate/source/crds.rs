@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
 use tokio::sync::Mutex;
@@ -28,11 +29,21 @@ pub struct RealCrds {
     events: Events,
     /// By path. A file that cannot be had holds none.
     read: Mutex<HashMap<&'static str, Vec<Arc<RealCrd>>>>,
+    has_missed_any: AtomicBool,
 }
 
 impl RealCrds {
     pub fn new(files: CrdFiles, events: &Events) -> Self {
-        Self { files, events: events.clone(), read: Mutex::default() }
+        Self { files, events: events.clone(), read: Mutex::default(), has_missed_any: false.into() }
+    }
+
+    pub fn files(&self) -> &CrdFiles {
+        &self.files
+    }
+
+    /// Whether a file that should have been there could not be had.
+    pub fn has_missed_any(&self) -> bool {
+        self.has_missed_any.load(Ordering::Relaxed)
     }
 
     /// None where it cannot be had, which leaves the kind to a stand-in.
@@ -40,6 +51,7 @@ impl RealCrds {
         let (entry, mut read) = (catalog::entry_for(group, kind)?, self.read.lock().await);
         if !read.contains_key(entry.path) {
             let crds = self.read_file(entry).await.inspect_err(|error| self.events.note(error.to_string()));
+            self.has_missed_any.fetch_or(crds.is_err(), Ordering::Relaxed);
             read.insert(entry.path, crds.unwrap_or_default());
         }
         let defines =

@@ -66,8 +66,9 @@ async fn ready_chart(
     let layers = config.layers().chain(files.ci.iter().map(|(_, values)| values));
     let given: Vec<String> = layers.flat_map(Values::texts).map(|(_, text)| text).collect();
     text.further.iter_mut().for_each(|further| further.extend(given.iter().cloned()));
-    let tree = if config.skips_exploring { Default::default() } else { input::chart_tree::read(&current) };
-    let outline = Outline::of(&tree, &given);
+    let tree = input::chart_tree::read(&current);
+    let outline =
+        if config.skips_exploring { Outline::of(&Default::default(), &given) } else { Outline::of(&tree, &given) };
     let previous = match &config.from {
         Some(from) => Some(earlier_chart(tools, path, &files, from).await?),
         None => None,

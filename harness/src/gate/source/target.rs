@@ -8,6 +8,7 @@ use crate::model::chart_tree::ChartTree;
 use crate::model::gate::{ChartConfig, Prerequisite};
 use crate::model::pattern;
 use crate::model::rendered::Render;
+use crate::model::values::Switch;
 use crate::model::values::{Values, as_a_float, keys_in};
 use crate::plan::gate::Candidate;
 use crate::redact::Redactor;
@@ -53,6 +54,11 @@ impl ReadyChart {
     /// Whether a word stands anywhere in its files.
     pub fn may_use(&self, word: &str) -> bool {
         self.text.published.contains(word) || self.text.further.as_ref().is_none_or(|text| text.contains(word))
+    }
+
+    /// Whether its templates can tell one cluster from another.
+    pub fn asks_the_cluster(&self) -> bool {
+        self.may_use("Capabilities") || self.may_use("lookup")
     }
 
     /// As `may_use`, for a whole word.
@@ -123,7 +129,19 @@ impl Target {
             is_chart: self.chart().is_some(),
             kube_version: chart.and_then(|chart| chart.files.kube_version.as_deref()),
             profiles: &self.config.profiles,
+            cost: self.expected_cost(),
         }
+    }
+
+    /// In life cycles of a small chart. About six switches lead to one install, and Helm's time grows with the chart.
+    fn expected_cost(&self) -> usize {
+        const BYTES_TO_DOUBLE: usize = 1 << 20;
+        let Some(chart) = self.chart() else { return 2 };
+        let others = chart.files.ci.len() + self.config.variants.len() + Switch::all_in(&chart.files.values).len() / 6;
+        let installs = 4 + if self.config.only_variants.is_empty() { others } else { self.config.only_variants.len() };
+        // Line ends are left out, since a checkout may have changed them.
+        let bytes: usize = chart.text.published.lines().map(str::len).sum();
+        (installs + installs * bytes / BYTES_TO_DOUBLE) * if self.earlier().is_some() { 2 } else { 1 }
     }
 
     pub fn release(&self) -> &str {

@@ -1,15 +1,19 @@
 //! The cluster that a job has to itself, with its Helms, and the state that each install starts from.
 
+use std::collections::HashMap;
 use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
 use super::prerequisites;
 use super::third_parties::ThirdParties;
 use crate::cluster::Capabilities;
 use crate::engine::metrics::Metrics;
+use crate::engine::objects;
 use crate::engine::pod_starter::{Leave, PodStarter};
 use crate::engine::{Session, StandIns, crds, nodes};
 use crate::gate::evidence::Evidence;
@@ -18,16 +22,19 @@ use crate::gate::probes::checkpoint::Checkpoint;
 use crate::gate::probes::{survey, tenancy};
 use crate::gate::source::crds::RealCrds;
 use crate::gate::source::target::Target;
+use crate::helm::chart;
 use crate::helm::{HelmProgram, Reach};
 use crate::model::Locked;
 use crate::model::error::Result;
 use crate::model::kinds::{self, ApiKind};
 use crate::model::object::{Json, is_namespace_name};
 use crate::model::object_id::ObjectId;
+use crate::model::observation::Answer;
 use crate::model::pod::needs::Unmet;
 use crate::model::release::Provider;
 use crate::model::rendered::{Render, Rendered};
 use crate::model::stage::Stage;
+use crate::model::step::ApplyMode;
 use crate::model::version::{Helm, Minor};
 use crate::plan::gate::GateJob;
 use crate::redact::Redactor;
@@ -61,6 +68,10 @@ pub struct TestCluster<'a> {
     pub has_real_nodes: bool,
     /// What dry runs have needed to be created. None until the cluster first departs from the checkpoint.
     supplied: Mutex<Option<HashSet<ObjectId>>>,
+    /// The names of the CRDs that the last reset has put in place.
+    standing: Mutex<BTreeSet<String>>,
+    /// Copies of the chart, by the original and the files that each lacks.
+    lean_charts: Mutex<HashMap<(PathBuf, BTreeSet<String>), PathBuf>>,
 }
 
 impl<'a> TestCluster<'a> {
@@ -90,6 +101,8 @@ impl<'a> TestCluster<'a> {
             own_namespaces,
             has_real_nodes,
             supplied: Mutex::default(),
+            standing: Mutex::default(),
+            lean_charts: Mutex::default(),
         };
         for wanted in setup.job.helms() {
             let helm = cluster.helm_at(wanted, setup.job.provider.clone()).await?;
@@ -182,14 +195,34 @@ impl<'a> TestCluster<'a> {
         StandIns::start(self.session).ok()
     }
 
-    /// Goes back to the checkpoint.
-    pub async fn reset(&self) -> Result<()> {
-        let was_used = self.supplied.locked().replace(HashSet::new()).is_some();
+    /// Goes back to the checkpoint, and adds these CRDs. One that the last reset added is left in place, since a large
+    /// CRD takes the server seconds.
+    pub async fn reset(&self, crds: &Render) -> Result<()> {
+        let was_used = self.supplied.locked().replace(crds.iter().map(|crd| crd.id()).collect()).is_some();
+        let mut spared = std::mem::take(&mut *self.standing.locked());
+        spared.retain(|name| crds.iter().any(|crd| crd.object.name() == name));
         if was_used {
-            self.checkpoint.restore(self.session).await?;
+            self.checkpoint.restore(self.session, spared.clone()).await?;
             self.third_parties.restore().await?;
         }
-        Ok(())
+        let put_in_place = async |crd: &Arc<Rendered>| {
+            let name = crd.object.name().to_owned();
+            let create = objects::write(self.session, &crd.object, ApplyMode::Create, true);
+            if spared.contains(&name) || matches!(create.await?.answer, Answer::Written(_)) {
+                self.standing.locked().insert(name);
+            }
+            Ok(())
+        };
+        stream::iter(crds).map(put_in_place).buffer_unordered(4).try_collect().await
+    }
+
+    /// A copy of a chart that lacks these files.
+    pub fn chart_without(&self, helm: &HelmProgram, chart: &Path, files: BTreeSet<String>) -> Result<PathBuf> {
+        let key = (chart.to_owned(), files);
+        let known = if key.1.is_empty() { Some(key.0.clone()) } else { self.lean_charts.locked().get(&key).cloned() };
+        let copy = known.map_or_else(|| chart::without(helm, chart, &key.1), Ok)?;
+        self.lean_charts.locked().insert(key, copy.clone());
+        Ok(copy)
     }
 
     /// Has the next reset sweep.
@@ -223,7 +256,7 @@ impl<'a> TestCluster<'a> {
     pub async fn keep_namespaces(&self, objects: &Render) -> Result<()> {
         let usual = ["", "default", "kube-system", "kube-public", &self.session.namespace];
         if objects.iter().any(|rendered| !usual.contains(&rendered.object.namespace())) {
-            self.reset().await?;
+            self.reset(&Render::new()).await?;
             self.provide_namespaces(objects, objects).await?;
             self.take_checkpoint().await?;
         }
@@ -231,10 +264,11 @@ impl<'a> TestCluster<'a> {
     }
 
     /// Gives an install what a real cluster would: a clean slate, its namespaces, its images, and CRDs for these kinds.
-    pub async fn prepare_for(&self, objects: &Render, kinds: &BTreeSet<ApiKind>) -> Result<()> {
+    /// `standing` are the chart's own CRDs that are to be there already.
+    pub async fn prepare_for(&self, objects: &Render, kinds: &BTreeSet<ApiKind>, standing: &Render) -> Result<()> {
         let session = self.session;
         session.served.finish(session.api()).await?;
-        self.reset().await?;
+        self.reset(standing).await?;
         self.provide_namespaces(objects, objects).await?;
         self.third_parties.provide(kinds, objects).await?;
         self.third_parties.make_way_for(kinds).await?;

@@ -106,6 +106,18 @@ impl<'a> DryRunner<'a> {
         render.iter().map(|own| known(own).unwrap_or(own).clone()).collect()
     }
 
+    /// The objects for whose dry run nothing has to be created that a later render could see. The CRDs of `crds/` are
+    /// there already, and those of templates take long.
+    pub fn needing_nothing(&self, render: &Render) -> Render {
+        let needs_nothing = |own: &&Arc<Rendered>| {
+            let is_served = !self.cluster.is_third_party(own.group())
+                || render.iter().any(|crd| crd.is_in_crds_folder() && crd.defines(own));
+            let is_at_home = ["", &self.cluster.session.namespace].contains(&own.object.namespace());
+            own.is_in_crds_folder() || (is_served && is_at_home && !["Namespace", "Pod", CRD].contains(&own.kind()))
+        };
+        render.iter().filter(needs_nothing).cloned().collect()
+    }
+
     pub async fn run(&self, render: &Render) -> Result<Vec<DryRun>> {
         let crds = render.iter().filter(|rendered| rendered.kind() == CRD && !self.is_rejected(rendered, None));
         let defined: BTreeSet<ApiKind> = crds.flat_map(|crd| kinds::defined_by(&crd.object)).collect();

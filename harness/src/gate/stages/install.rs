@@ -33,13 +33,13 @@ pub async fn attempt<'a>(mut release: Release<'a>, chart: &Path, values: &Values
     loop {
         if !has_raced {
             release.stand_ins = None;
-            cluster.prepare_for(&release.objects, &kinds).await?;
+            cluster.prepare_for(&release.objects, &kinds, &release.plan.spared.standing).await?;
             existing_objects::create(&release).await?;
             release.stand_ins = if release.has_real_pods { None } else { cluster.stand_ins().map(Arc::new) };
         }
         // What an earlier attempt's hooks lacked says nothing of this one.
         release.take_hook_lacks(Stage::Install);
-        let mut ended = release.run_with(release.helm.applying("install"), chart, values).await?;
+        let mut ended = release.run_with(release.install_command(), chart, values).await?;
         if let Some(failure) = ended.failure() {
             has_raced = !has_raced && crds::came_to_serve(cluster.session, &failure.unserved).await?;
             if has_raced {

@@ -56,6 +56,8 @@ pub async fn run(
     if let Some(release) = cycle.fresh.record(Stage::Install, Release::new(cluster, helm, plan).await?) {
         go_through(release, chart, &mut cycle).await?;
     }
+    // The rules ask what the release defines, whether or not it had to be sent.
+    cycle.installed.extend(plan.spared.left_out.iter().cloned());
     let has_earlier_release = cluster.target().earlier().is_some();
     if cycle.upgrade.ended().next().is_some() {
         cycle.upgrade.skip_unreached(&[Stage::Upgrade, Stage::Rollback], STOPPED);

@@ -32,7 +32,7 @@ impl Manifests<'_> {
         let (cluster, mut cycle) = (self.cluster, LifeCycle::default());
         let evidence = &mut cycle.fresh;
         let kinds = cluster.foreign_kinds(accepted, &Render::new());
-        cluster.prepare_for(accepted, &kinds).await?;
+        cluster.prepare_for(accepted, &kinds, &Render::new()).await?;
         cycle.installed = self.apply(accepted, Stage::Install, evidence).await?;
         evidence.append(self.installed(&cycle.installed).check().await?.evidence);
         let is_as_written = is_whole && cycle.installed.len() == accepted.len();
@@ -51,7 +51,8 @@ impl Manifests<'_> {
             }
         };
         if let Some(previous) = cycle.upgrade.record(Stage::Upgrade, previous) {
-            cluster.prepare_for(previous, &(&kinds | &cluster.foreign_kinds(previous, &Render::new()))).await?;
+            let kinds = &kinds | &cluster.foreign_kinds(previous, &Render::new());
+            cluster.prepare_for(previous, &kinds, &Render::new()).await?;
             self.upgrade_and_roll_back(previous, &cycle.installed, &cycle.fresh.facts, &mut cycle.upgrade).await?;
         }
         Ok(cycle)

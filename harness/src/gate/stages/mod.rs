@@ -16,6 +16,7 @@ mod programs;
 pub mod reading;
 pub mod release;
 pub mod render;
+pub mod sparing;
 pub mod third_parties;
 mod uninstall;
 mod upgrade;

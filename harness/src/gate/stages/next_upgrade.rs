@@ -113,7 +113,7 @@ async fn repeat_for_secrets(
 /// Where objects were left out of the install, they are left out of the upgrade too.
 async fn upgrade_to(release: &Release<'_>, next: &Path, held: Vec<HeldCount>) -> Result<Upgraded> {
     if !release.is_cut_down() {
-        return upgrade::run(release, next, held).await.map(Ok);
+        return upgrade::run(release, &release.lean(next)?, held).await.map(Ok);
     }
     let helm = release.helm;
     let mut render =

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::cluster::TestCluster;
 use super::health::Installed;
+use super::sparing::Spared;
 use crate::engine::StandIns;
 use crate::engine::pod_starter::{PodStarter, WaitingHook};
 use crate::gate::evidence::{Check, Checked};
@@ -25,6 +26,7 @@ use crate::model::pod::{PodTemplate, needs};
 use crate::model::rendered::{Render, Rendered, find};
 use crate::model::stage::Stage;
 use crate::model::values::Values;
+use crate::model::version::Minor;
 
 /// What is to be installed. It holds nothing of a cluster, so a spare can take it.
 #[derive(Clone)]
@@ -37,6 +39,7 @@ pub struct InstallPlan {
     /// The objects that only other values render.
     pub optional: Arc<[ObjectId]>,
     pub leaves_hooks_out: bool,
+    pub spared: Spared,
 }
 
 #[derive(Clone)]
@@ -108,7 +111,20 @@ impl<'a> Release<'a> {
             runs_hooks: has_real_pods || !(cluster.has_real_nodes || plan.leaves_hooks_out),
             stand_ins: None,
         };
-        if release.is_cut_down() { release.of_only(plan.accepted.clone()) } else { Ok(release) }.map(Checked::ran)
+        Ok(Checked::ran(if release.is_cut_down() {
+            release.of_only(plan.accepted.clone())?
+        } else {
+            Self { chart: release.lean(&release.chart)?, ..release }
+        }))
+    }
+
+    /// A version of the chart, without the files that this install is spared.
+    pub fn lean(&self, chart: &Path) -> Result<PathBuf> {
+        self.cluster.chart_without(self.helm, chart, self.plan.spared.files.clone())
+    }
+
+    pub fn install_command(&self) -> Command {
+        self.helm.applying("install").args((!self.plan.spared.standing.is_empty()).then_some("--skip-crds"))
     }
 
     /// With a chart of just these objects, so that they can be installed beside one that is rejected.
@@ -206,7 +222,9 @@ impl<'a> Release<'a> {
     /// Runs an install or an upgrade.
     pub async fn run_with(&self, command: Command, chart: &Path, values: &Values) -> Result<Ended> {
         // The dry runs have had every object validated, and fetching the schema again is much of Helm's time.
-        let validation = self.helm.applies_server_side().then_some("--disable-openapi-validation");
+        // From 1.27 the server validates fields itself, and Helm fetches the schema only to learn that.
+        let checks_nothing = self.helm.applies_server_side() || self.cluster.minor() >= Minor(27);
+        let validation = checks_nothing.then_some("--disable-openapi-validation");
         self.run(self.naming_it(command.args(validation).args(self.helm.values(values)?)).arg(chart)).await
     }
 

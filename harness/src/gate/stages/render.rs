@@ -1,16 +1,19 @@
 //! Renders a chart for the job's cluster.
 
+use std::collections::HashSet;
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use futures_util::{Stream, StreamExt, stream};
 
 use super::cluster::TestCluster;
 use crate::gate::source::target::ReadyChart;
 use crate::helm::failure::RenderFailure;
-use crate::helm::{HelmProgram, Renderer};
+use crate::helm::{HelmProgram, Renderer, Residents};
 use crate::host::machine;
+use crate::model::Locked;
 use crate::model::error::Result;
-use crate::model::rendered::Render;
+use crate::model::rendered::{Noise, Render, Rendered};
 use crate::model::values::Values;
 
 /// The outer error is a failure to find out.
@@ -20,6 +23,10 @@ pub struct ChartRenderer<'a> {
     cluster: &'a TestCluster<'a>,
     chart: &'a ReadyChart,
     renderer: Renderer,
+    /// None until they have shown that they render this chart as Helm does.
+    residents: Option<Residents<'a>>,
+    /// The digests of the objects whose credentials the job knows.
+    learnt: Mutex<HashSet<u64>>,
     /// The majors render alike, so one renders for all.
     pub helm: &'a HelmProgram,
     /// Those of `crds/` that the defaults install. Helm creates them before it renders.
@@ -43,7 +50,38 @@ impl<'a> ChartRenderer<'a> {
             (chart.has_dependencies() || !renders_offline).then(|| renderer.crds_of(&chart.current)).transpose()?;
         let crds: Render = installed.or_else(|| all.clone()).unwrap_or_default();
         let all_crds = all.unwrap_or_else(|| crds.clone());
-        Ok(Self { cluster, chart, renderer, helm, crds, all_crds, renders_offline })
+        let learnt = Mutex::default();
+        Ok(Self { cluster, chart, renderer, residents: None, learnt, helm, crds, all_crds, renders_offline })
+    }
+
+    /// From now on, renders come from Helms that stay running, if those give just this for the base.
+    pub async fn speed_up(&mut self, values: &Values, usual: &Render, noise: &Noise) -> Result<()> {
+        let (chart, session) = (self.chart, self.cluster.session);
+        let residents =
+            Residents::new(session, self.helm, (&chart.current, &chart.tree), chart.may_use("Capabilities"))?;
+        let Some(residents) = residents else { return Ok(()) };
+        let own = residents.render(&self.renderer, self.helm, self.cluster.target().release(), values).await?;
+        let is_faithful = own.is_some_and(|own| noise.digests(self.crds.iter().chain(&own)) == noise.digests(usual));
+        tracing::info!("{} is rendered by a Helm that stays running: {is_faithful}", self.cluster.target().name);
+        self.residents = is_faithful.then_some(residents);
+        Ok(())
+    }
+
+    /// For when few renders are left, and installs need the memory.
+    pub fn end_residents(&self) {
+        self.residents.iter().for_each(Residents::end_all);
+    }
+
+    async fn live(&self, helm: &HelmProgram, release: &str, values: &Values) -> Rendering {
+        let quick = match &self.residents {
+            Some(residents) => residents.render(&self.renderer, helm, release, values).await?,
+            None => None,
+        };
+        let render = match quick {
+            Some(render) => Ok(render),
+            None => self.renderer.live(helm, release, values).await?,
+        };
+        Ok(self.learnt(render).map(|render| [&self.crds[..], &render].concat()))
     }
 
     pub async fn render(&self, values: &Values) -> Rendering {
@@ -52,10 +90,8 @@ impl<'a> ChartRenderer<'a> {
 
     /// As an install with this Helm would, with the CRDs of `crds/`.
     pub async fn render_with(&self, helm: &HelmProgram, values: &Values) -> Rendering {
-        let render = self.learnt(self.renderer.live(helm, self.cluster.target().release(), values).await?);
-        Ok(render
-            .map(|render| [&self.crds[..], &render].concat())
-            .map_err(|failure| failure.diagnosed(|name| self.chart.defines(name))))
+        let render = self.live(helm, self.cluster.target().release(), values).await?;
+        Ok(render.map_err(|failure| failure.diagnosed(|name| self.chart.defines(name))))
     }
 
     /// As a bare `helm template` does.
@@ -65,11 +101,13 @@ impl<'a> ChartRenderer<'a> {
 
     /// For a release of another name, of this chart or of a changed copy.
     pub async fn render_as(&self, release: &str, copy: Option<&Path>, values: &Values) -> Rendering {
+        // A chart that asks the cluster nothing renders the same without one, and sooner.
+        let asks = self.chart.asks_the_cluster() || self.chart.may_use("kubeVersion");
+        if copy.is_none() && asks {
+            return self.live(self.helm, release, values).await;
+        }
         let of_the_copy = copy.map(|copy| Renderer::new(self.helm, copy)).transpose()?;
         let renderer = of_the_copy.as_ref().unwrap_or(&self.renderer);
-        // A chart that asks the cluster nothing renders the same without one, and sooner.
-        let asks =
-            self.chart.may_use("Capabilities") || self.chart.may_use("lookup") || self.chart.may_use("kubeVersion");
         let render = if asks {
             renderer.live(self.helm, release, values).await?.map(|render| [&self.crds[..], &render].concat())
         } else {
@@ -83,7 +121,8 @@ impl<'a> ChartRenderer<'a> {
     }
 
     fn learnt(&self, render: Result<Render, RenderFailure>) -> Result<Render, RenderFailure> {
-        render.inspect(|render| self.cluster.learn(render.iter().map(|rendered| &rendered.object)))
+        let is_new = |rendered: &&Arc<Rendered>| self.learnt.locked().insert(rendered.digest);
+        render.inspect(|render| self.cluster.learn(render.iter().filter(is_new).map(|rendered| &rendered.object)))
     }
 }
 

@@ -69,7 +69,7 @@ async fn check_leftovers(release: &Release<'_>) -> Result<Vec<Fact>> {
     }
     release.stand_ins.iter().for_each(|stand_ins| stand_ins.set(Presence::WithPods));
     let values = &release.variant().values;
-    let ended = release.run_with(release.helm.applying("install"), &release.chart, values).await?;
+    let ended = release.run_with(release.install_command(), &release.chart, values).await?;
     let ended = install::again_if_too_early(release, ended, &release.chart, values, &mut Vec::new()).await?;
     release.take_hook_lacks(Stage::Install);
     Ok(match ended {

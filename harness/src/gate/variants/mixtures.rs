@@ -168,7 +168,7 @@ fn loses_a_change(base: &Render, member: &Render, mixture: &Render) -> bool {
     member.iter().filter(|own| acts(own)).any(|own| {
         let in_render = |render: &Render| render.iter().find(|other| other.identity() == own.identity()).cloned();
         let (Some(before), Some(mixed)) = (in_render(base), in_render(mixture)) else { return false };
-        if own.digest == before.digest {
+        if own.digest == before.digest || own.digest == mixed.digest {
             return false;
         }
         let kept: HashSet<String> = leaves(&mixed.object).into_iter().map(|(keys, _)| keys).collect();

@@ -56,7 +56,10 @@ pub fn conclude(terms: &mut GateTerms, results: &mut [JobResult], has_every_job:
         own.skipped.as_ref().is_none_or(|skip| told.insert((own.job, skip.reason.clone())) || !skip.is_implied)
     });
     let mut findings: Vec<Finding> = charges.into_iter().filter(|own| !own.is_hidden).map(|own| own.finding).collect();
-    if has_every_job && !results.is_empty() && results.iter().all(|result| result.outcome != Outcome::Error) {
+    let is_whole = |result: &JobResult| {
+        result.outcome != Outcome::Error && result.gate.as_ref().is_none_or(|record| !record.is_narrowed)
+    };
+    if has_every_job && !results.is_empty() && results.iter().all(is_whole) {
         let unused = terms.waivers.iter().filter(|waiver| !waiver.may_be_used_elsewhere && used.insert(waiver.line));
         findings.extend(
             unused.filter_map(|waiver| severity::configured(unused_waiver::finding(waiver, &terms.matrix_file), terms)),

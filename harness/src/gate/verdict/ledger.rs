@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::conclusion::judged;
 use super::entry::{Entry, Masks};
 use super::severity;
-use crate::gate::evidence::Evidence;
+use crate::gate::evidence::{Checked, Evidence};
 use crate::gate::fault::Fault;
 use crate::gate::rules::{self, Context, Templates};
 use crate::gate::source::target::Target;
@@ -134,29 +134,32 @@ impl<'a> Ledger<'a> {
 
     pub(in crate::gate) fn add(&self, faults: impl IntoIterator<Item = Fault>, variant: &Variant, render: &Render) {
         for fault in faults {
-            // The gate's own values may well stop a life cycle. What stops it is reported, and that is all.
-            let is_expected = !variant.is_given() && fault.skipped.as_ref().is_some_and(|skip| skip.is_implied);
-            if is_expected || self.knows(&fault, variant) {
-                continue;
-            }
-            let explores = !self.target.config.skips_exploring;
-            let fault = if explores { severity::unless_a_switch_lacks_values(fault, variant.origin) } else { fault };
-            if self.knows(&fault, variant) {
-                continue;
-            }
-            let entry = Entry::new(
-                fault,
-                variant,
-                render,
-                self.target,
-                self.namespace(),
-                self.noise.get().unwrap_or(&Noise::default()),
-            );
+            let Some(entry) = self.entry(fault, variant, render) else { continue };
             let error = self.as_open_error(&entry);
             self.state.locked().has_an_error |= error.is_some();
             self.state.locked().entries.push(entry);
             error.into_iter().for_each(|finding| self.events.emit(Event::Found(finding.into())));
         }
+    }
+
+    /// Tells of the errors among these at once, and keeps none, since the job will come to them in its own order.
+    pub(in crate::gate) fn foretell(&self, faults: Vec<Fault>, variant: &Variant, render: &Render) {
+        let errors = faults.into_iter().filter_map(|fault| self.as_open_error(&self.entry(fault, variant, render)?));
+        errors.for_each(|finding| self.events.emit(Event::Found(finding.into())));
+    }
+
+    /// None for a fault that is no news.
+    fn entry(&self, fault: Fault, variant: &Variant, render: &Render) -> Option<Entry> {
+        // The gate's own values may well stop a life cycle. What stops it is reported, and that is all.
+        let is_expected = !variant.is_given() && fault.skipped.as_ref().is_some_and(|skip| skip.is_implied);
+        if is_expected || self.knows(&fault, variant) {
+            return None;
+        }
+        let explores = !self.target.config.skips_exploring;
+        let fault = if explores { severity::unless_a_switch_lacks_values(fault, variant.origin) } else { fault };
+        let no_noise = Noise::default();
+        let noise = self.noise.get().unwrap_or(&no_noise);
+        (!self.knows(&fault, variant)).then(|| Entry::new(fault, variant, render, self.target, self.namespace(), noise))
     }
 
     /// The finding, if the conclusion is going to fail the job for it.
@@ -182,6 +185,20 @@ impl<'a> Ledger<'a> {
     pub fn has_a_fault(&self) -> bool {
         let is_one = |entry: &Entry| entry.finding.severity == Severity::Error && entry.fault.unknown_group.is_none();
         self.state.locked().entries.iter().any(is_one)
+    }
+
+    /// Names these stages as skipped.
+    pub(in crate::gate) fn leave_out(&self, stages: &[Stage], reason: &str, variant: &Variant) {
+        let mut evidence = Evidence::default();
+        for stage in stages {
+            evidence.record::<()>(*stage, Checked::skipped(reason));
+        }
+        self.take(evidence, variant, &Render::new());
+    }
+
+    /// Whether a stage has come to its end, under any values.
+    pub fn has_ended(&self, stage: Stage) -> bool {
+        self.state.locked().progress.ended().any(|own| own == stage)
     }
 
     /// Counts each of these stages as skipped unless it has ended.

@@ -13,15 +13,21 @@ use crate::model::{constraint, glob};
 use crate::plan::Choice;
 
 /// `left_out` are the charts that have not changed.
-pub fn of_run(project: &Project, choice: &Choice, targets: &[Target], left_out: &[PathBuf]) -> GateTerms {
+pub fn of_run(
+    project: &Project,
+    choice: &Choice,
+    targets: &[Target],
+    left_out: &[PathBuf],
+    is_quick: bool,
+) -> GateTerms {
     let gate = &project.matrix.gate;
     let everything = discovery::find(project, &[]).map(|found| found.paths).unwrap_or_default();
     let others = everything.iter().map(|(path, _)| path).chain(left_out).filter_map(|path| input::chart::name_of(path));
     let others: Vec<String> = others.filter(|name| targets.iter().all(|target| target.name != *name)).collect();
-    // A waiver may well be in use for a chart or a version that this run leaves out.
+    // A waiver may well be in use for a chart, a version or a stage that this run leaves out.
     let not_run = || project.matrix.k8s.iter().filter(|k8s| choice.versions.iter().all(|run| run.minor != k8s.minor));
     let fits_the_rest = |waiver: &Waiver| {
-        targets.iter().any(|target| !target.config.only_variants.is_empty())
+        is_quick
             || others.iter().any(|name| waiver.chart.as_ref().is_none_or(|pattern| glob(pattern, name)))
             || not_run().any(|k8s| waiver.k8s.as_ref().is_none_or(|range| range.contains(k8s.minor)))
     };
