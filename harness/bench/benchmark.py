@@ -28,9 +28,9 @@ def row_names(text: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def chart_folder(text: str) -> Path:
-    if not Path(text, "Chart.yaml").is_file():
-        raise argparse.ArgumentTypeError(f"{text} has no Chart.yaml")
+def existing(text: str) -> Path:
+    if not Path(text).exists():
+        raise argparse.ArgumentTypeError(f"{text} does not exist")
     return Path(text).resolve()
 
 
@@ -39,9 +39,8 @@ def parse() -> argparse.Namespace:
     tool.add_binary_option(parser)
     parser.add_argument("--runs", type=tool.positive, default=5, metavar="N", help="samples for a median (default: 5)")
     parser.add_argument("--rows", type=row_names, default=list(ROWS), metavar="A,B", help=f"of {', '.join(ROWS)}")
-    parser.add_argument(
-        "--chart", type=chart_folder, metavar="PATH", help="the ingress-nginx chart, for the rows `gate`"
-    )
+    parser.add_argument("--charts", type=existing, metavar="DIR", help="holds the public charts, each under its name")
+    parser.add_argument("--released", type=existing, metavar="PATH", help="a binary of 0.1.0, for `gate-released`")
     parser.add_argument("--no-images", action="store_true", help="kind cannot pull, so hooks run a stand-in image")
     return parser.parse_args()
 
@@ -76,7 +75,8 @@ def main() -> int:
     print_cells(*headings)
     print_cells(*("---" for _ in headings))
     with tempfile.TemporaryDirectory(prefix="bench-") as scratch:
-        bench = Bench(Probes(kubecompat, Path(scratch)), options.runs, options.chart, can_pull=not options.no_images)
+        probes = Probes(kubecompat, Path(scratch))
+        bench = Bench(probes, options.runs, options.charts, options.released, can_pull=not options.no_images)
         worst = max(print_row(bench, name) for name in options.rows)
     print("".join(f"\n- {note}" for note in bench.probes.notes))
     return worst

@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+import memory
+
 Argv = Sequence[str | Path]
 
 DEADLINE = 3600.0
@@ -28,6 +30,8 @@ class Failure(Exception):
 class Sample:
     seconds: float
     peak_mib: float = 0.0
+    # Of the cluster that took the most, with its Helms.
+    cluster_mib: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ def environment() -> dict[str, str]:
     """Ours, without the settings that would change which jobs run or let them record snapshots."""
     kept = ("KUBECOMPAT_CACHE", "KUBECOMPAT_SOURCE")
     inherited = {name: value for name, value in os.environ.items() if name in kept or not name.startswith("KUBECOMPAT_")}
-    return inherited | {"KUBECOMPAT_CRDS": os.environ.get("KUBECOMPAT_CRDS", "off")}
+    return inherited | {"KUBECOMPAT_CRDS": os.environ.get("KUBECOMPAT_CRDS", "off"), "KUBECOMPAT_NO_CACHE": "1"}
 
 
 def clean_up_on_signals() -> None:
@@ -84,19 +88,20 @@ def run(
     folder: Path | None = None,
     env: Mapping[str, str] | None = None,
     good: Collection[int] = (0,),
+    weighs_clusters: bool = False,
 ) -> Finished:
     """Raises `Failure`, with the end of the output, unless the exit code is among `good`."""
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         start = time.monotonic()
         with started(argv, out, err, folder, env) as child:
-            peak = _follow(child.pid, start + DEADLINE)
+            peak, cluster = _follow(child.pid, start + DEADLINE, weighs_clusters)
             seconds = time.monotonic() - start
             code = child.poll()
         stdout, stderr = _read(out), _read(err)
     if code not in good:
         end = f"did not end within {DEADLINE:.0f} s" if code is None else f"exited with {code}"
         raise Failure(f"`{shlex.join(map(str, argv))}` {end}\n{last_lines(stderr)}\n{last_lines(stdout)}".strip())
-    return Finished(Sample(seconds, peak), stdout, stderr)
+    return Finished(Sample(seconds, peak, cluster), stdout, stderr)
 
 
 def _read(file: IO[bytes]) -> str:
@@ -104,16 +109,18 @@ def _read(file: IO[bytes]) -> str:
     return file.read().decode(errors="replace")
 
 
-def _follow(pid: int, deadline: float) -> float:
-    """Waits for the process, and gives its last VmHWM. `wait4` would count its children's memory too."""
-    peak = 0.0
+def _follow(pid: int, deadline: float, weighs_clusters: bool) -> tuple[float, float]:
+    """Waits for the process, and gives its last VmHWM and its largest cluster. `wait4` would mix the two."""
+    peak = cluster = weighed = 0.0
     ended = os.pidfd_open(pid)
     try:
         while time.monotonic() < deadline:
             if found := re.search(rb"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_bytes()):
                 peak = int(found[1]) / 1024
+            if weighs_clusters and time.monotonic() - weighed >= 1:
+                cluster, weighed = max(cluster, memory.largest_cluster(pid)), time.monotonic()
             if select.select([ended], [], [], POLL)[0]:
                 break
     finally:
         os.close(ended)
-    return peak
+    return peak, cluster

@@ -10,7 +10,7 @@ import kind
 import projects
 import variants
 import watch
-from commands import Argv, Failure, Sample, run
+from commands import Argv, Failure, Sample, environment, run
 from sampling import Probe
 from tool import ROOT, Tool
 
@@ -88,15 +88,58 @@ class Probes:
 
         return self._once(f"{count} values on {k8s}", set_up)
 
-    def gate(self, k8s: str, chart: Path) -> Probe:
-        def set_up() -> Take:
-            # A copy, so that no configuration around the chart applies.
-            project = self._folder()
-            shutil.copytree(chart, project / "chart")
-            # Exit code 1 is a verdict on the chart. A gate that could not finish exits with 2 or 3.
-            return self._gate(k8s, project, good=(0, 1))
+    def gate(self, k8s: str, chart: Path, *flags: str) -> Probe:
+        # Exit code 1 is a verdict on the chart. A gate that could not finish exits with 2 or 3.
+        name = " ".join([f"the gate of {chart.name} on {k8s}", *flags])
+        return self._once(name, lambda: self._gate(k8s, self._copy(chart), (0, 1), *flags))
 
-        return self._once(f"the gate of {chart.name} on {k8s}", set_up)
+    def released_gate(self, binary: Path, k8s: str, chart: Path) -> Probe:
+        def set_up() -> Take:
+            argv, project = [binary, *self._gate_command(k8s)[1:]], self._copy(chart)
+            return lambda: run(argv, project, good=(0, 1)).sample
+
+        return self._once(f"the gate of {chart.name} by {run([binary, '--version']).stdout.strip()}", set_up)
+
+    def remembered_gate(self, k8s: str, chart: Path) -> Probe:
+        def set_up() -> Take:
+            argv, project = self._gate_command(k8s), self._copy(chart)
+            run(argv, project, good=(0, 1))
+
+            def take() -> Sample:
+                again = run(argv, project, environment() | {"KUBECOMPAT_NO_CACHE": "0"}, good=(0, 1))
+                if "reused" not in again.stdout:
+                    raise Failure("no result was reused")
+                return again.sample
+
+            return take
+
+        return self._once(f"{chart.name} again, with remembered results", set_up)
+
+    def first_error(self, k8s: str, chart: Path) -> Probe:
+        def set_up() -> Take:
+            argv, project = self._gate_command(k8s), self._copy(chart)
+            projects.add_fault(project / "chart")
+            return lambda: watch.first_error(argv, project)
+
+        return self._once(f"the first error of {chart.name}", set_up)
+
+    def typo(self, k8s: str, chart: Path) -> Probe:
+        def set_up() -> Take:
+            argv, project = self._gate_command(k8s), self._copy(chart)
+            template = project / "chart/templates/controller-deployment.yaml"
+            return lambda: watch.error_after_typo(argv, project, template, "minReadySeconds")
+
+        return self._once(f"a typo in {chart.name} under --watch", set_up)
+
+    def small_charts(self, k8s: str, count: int) -> Probe:
+        def set_up() -> Take:
+            project = self._folder()
+            (project / "chart").mkdir()
+            for index in range(count):
+                run([self.tool.programs(k8s)["helm"] / "helm", "create", f"web{index}"], project / "chart")
+            return self._gate(k8s, project, (0, 1))
+
+        return self._once(f"{count} small chart{'s' * (count > 1)} on {k8s}", set_up)
 
     def rerun(self, versions: list[str]) -> Probe:
         def set_up() -> Take:
@@ -143,7 +186,16 @@ class Probes:
         argv, project = self._recorded(k8s, write, count)
         return lambda: run(argv, project).sample
 
-    def _gate(self, k8s: str, project: Path, good: tuple[int, ...]) -> Take:
+    def _copy(self, chart: Path) -> Path:
+        """A project of its own, so that no configuration around the chart applies."""
+        project = self._folder()
+        shutil.copytree(chart, project / "chart")
+        return project
+
+    def _gate_command(self, k8s: str) -> Argv:
         self.tool.fetch("--k8s", k8s, "--helm", "3,4")
-        argv: Argv = [self.tool.binary, "gate", "chart", "--k8s", k8s, "--fail-on-skip"]
-        return lambda: run(argv, project, good=good).sample
+        return [self.tool.binary, "gate", "chart", "--k8s", k8s]
+
+    def _gate(self, k8s: str, project: Path, good: tuple[int, ...], *flags: str) -> Take:
+        argv: Argv = [*self._gate_command(k8s), *(flags or ["--fail-on-skip"])]
+        return lambda: run(argv, project, good=good, weighs_clusters=True).sample

@@ -63,6 +63,11 @@ def chart_with_values(chart: Path, count: int) -> None:
         (chart / f"templates/{name}.yaml").write_text(PART.replace("NAME", name))
 
 
+def add_fault(chart: Path) -> None:
+    """A Service that only an API server can tell is invalid."""
+    _write(chart / "templates/fault.yaml", _object("v1", "Service", "fault") | {"spec": {"ports": [{"port": 70000}]}})
+
+
 def _write(path: Path, *documents: Object) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(f"---\n{json.dumps(document, indent=2)}\n" for document in documents))

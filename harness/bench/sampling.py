@@ -24,6 +24,10 @@ class Probe:
     def peak_mib(self) -> float:
         return max(sample.peak_mib for sample in self.samples)
 
+    @property
+    def cluster_mib(self) -> float:
+        return max(sample.cluster_mib for sample in self.samples)
+
 
 def interleave(runs: int, *probes: Probe) -> None:
     """Brings each probe up to `runs` samples, in turns, so that a drift in the machine's speed meets all alike."""
