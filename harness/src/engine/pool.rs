@@ -123,14 +123,17 @@ impl Pool {
 
     /// How many spares a spec has, or can get before `limit` clusters are running.
     pub fn room_for_spares(&self, spec: &Spec, limit: usize) -> usize {
-        let is_up = |site: &Site| site.occupant.try_lock().is_ok_and(|place| matches!(*place, Some(Ok(_))));
         let up = self
             .sites
             .locked()
             .iter()
-            .filter(|((own, number), site)| own == spec && *number > 0 && is_up(site))
+            .filter(|((own, number), site)| own == spec && *number > 0 && site.is_up())
             .count();
         up + limit.min(self.clusters_at_once).saturating_sub(self.running())
+    }
+
+    pub fn is_up(&self, spec: &Spec, number: usize) -> bool {
+        self.sites.locked().get(&(spec.clone(), number)).is_some_and(|site| site.is_up())
     }
 
     pub fn clusters_at_once(&self) -> usize {
@@ -217,6 +220,10 @@ impl Pool {
 }
 
 impl Site {
+    fn is_up(&self) -> bool {
+        self.occupant.try_lock().is_ok_and(|place| matches!(*place, Some(Ok(_))))
+    }
+
     async fn take_turn(&self, access: &Access) -> Turn {
         if access.is_exclusive() {
             return Turn::Exclusive { _guard: self.turn.clone().write_owned().await };

@@ -132,7 +132,9 @@ impl Renderer {
             .filter(|entry| entry.file_type().is_file())
         {
             let name = input::paths::relative_name(chart, entry.path());
-            if lies_under_crds(&name) && [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending)) {
+            if lies_under_crds(&name)
+                && [".yaml", ".yml", ".json"].iter().any(|ending| name.to_lowercase().ends_with(ending))
+            {
                 let output = format!("---\n# Source: chart/{name}\n{}\n", input::source::read(entry.path())?.text);
                 crds.extend(self.objects(&output)?.unwrap_or_default());
             }

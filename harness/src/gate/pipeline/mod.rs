@@ -53,7 +53,6 @@ async fn check_chart(job: &Job<'_>, chart: &ReadyChart) -> Result<Ending> {
         let in_order = installs::run(&job, &variants, &installs, Vec::new(), &[]);
         return job.job.spares.help(&installs, in_order).await.map(|()| Ending::Examined);
     }
-    job.renderer.speed_up(&base.variant.values, &base.render, &job.dry_runs.noise).await?;
     let mut solver = exploration::solver(&job, &base).await?;
     let mut variants = values::render_and_dry_run(&job, base, solver.as_mut()).await?;
     job.remember_openers(&variants);

@@ -16,7 +16,7 @@ use crate::gate::variants::{RenderedVariant, Variant, switches};
 use crate::helm::failure::RenderCause;
 use crate::model::error::{Error, Result};
 use crate::model::object_id::ObjectId;
-use crate::model::rendered::{CRD, Noise, Render};
+use crate::model::rendered::{CRD, Render};
 use crate::model::stage::Stage;
 use crate::model::values::{Keys, Switch};
 use crate::plan::gate::excluded_by;
@@ -38,12 +38,10 @@ pub fn check_metadata(job: &Job, chart: &ReadyChart) -> bool {
     !chart.has_malformed_kube_version
 }
 
-/// It is rendered twice, which shows what is random in the chart.
 pub async fn render_base(job: &mut ChartJob<'_>) -> Result<Result<RenderedVariant, Ending>> {
     let base = find_base(job).await?;
     if let Ok(RenderedVariant { variant, render }) = &base {
-        let again = job.renderer.render(&variant.values).await?;
-        job.dry_runs.noise = Noise::between(render, again.as_ref().unwrap_or(render));
+        job.dry_runs.noise = job.renderer.calibrate(&variant.values, render).await?;
         job.job.ledger.noise.get_or_init(|| job.dry_runs.noise.clone());
         job.job.ledger.edit(|record| record.base = Some(variant.name.clone()));
         let mut evidence = Evidence::default();
@@ -81,7 +79,8 @@ async fn find_base(job: &ChartJob<'_>) -> Result<Result<RenderedVariant, Ending>
             }
         }
         // Values that do elsewhere are rejected for this version's sake.
-        ledger.edit(|record| record.asks_for_values = (!renderer.renders_offline).then(|| failure.message.clone()));
+        let offline = renderer.render_offline(renderer.helm, &defaults.values).await?;
+        ledger.edit(|record| record.asks_for_values = offline.is_err().then(|| failure.message.clone()));
         Fact::RenderFailed(failure)
     } else {
         Fact::RenderFailed(failure)

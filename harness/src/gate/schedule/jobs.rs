@@ -16,7 +16,6 @@ use crate::gate::source::target::Target;
 use crate::gate::stages::cluster::{Setup, TestCluster};
 use crate::gate::variants::Variant;
 use crate::gate::verdict::ledger::Ledger;
-use crate::host::machine;
 use crate::model::Locked;
 use crate::model::error::{Blame, Result};
 use crate::model::event::Events;
@@ -67,11 +66,15 @@ impl Gate<'_> {
                 self.run_job(results, job, &lane).await;
             }
             let spec = lane.spec;
+            // The sweep is better done now than once the user is waiting for the next round.
+            if self.policy.watch && self.pool.is_up(spec, lane.number) {
+                let _ = self.pool.lease_spare(spec, lane.number, &whole_cluster()).await;
+            }
             if lane.end() && ends_clusters {
                 self.pool.retire(spec).await;
             }
         };
-        let room = if may_spread { self.pool.clusters_at_once().min(machine::cores().max(2)) } else { 1 };
+        let room = if may_spread { self.pool.clusters_at_once() } else { 1 };
         self.pool.work_through(lanes::of(jobs, room), run_lane).await;
     }
 

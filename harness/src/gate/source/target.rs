@@ -82,10 +82,6 @@ impl ReadyChart {
                 && file.rsplit('/').next().is_some_and(|name| !name.starts_with(['_', '.']) && name != "NOTES.txt")
         })
     }
-
-    pub fn has_dependencies(&self) -> bool {
-        self.current.join("charts").read_dir().is_ok_and(|mut entries| entries.next().is_some())
-    }
 }
 
 impl Target {

@@ -33,8 +33,6 @@ pub struct ChartRenderer<'a> {
     pub crds: Render,
     /// The CRDs under `crds/` of the chart and of every dependency, including disabled ones.
     pub all_crds: Render,
-    /// Whether the defaults render with no cluster.
-    pub renders_offline: bool,
 }
 
 impl<'a> ChartRenderer<'a> {
@@ -42,34 +40,44 @@ impl<'a> ChartRenderer<'a> {
         // Before 3.13, `lookup` finds nothing outside an install.
         let helm = cluster.helms.iter().find(|helm| helm.can_look_up()).unwrap_or(&cluster.helms[0]);
         let (renderer, target) = (Renderer::new(helm, &chart.current)?, cluster.target());
-        let offline = renderer.offline(helm, target.release(), &target.config.values).await?.ok();
-        let renders_offline = offline.is_some();
-        let installed =
-            offline.map(|render| render.into_iter().filter(|rendered| rendered.is_in_crds_folder()).collect());
-        let all =
-            (chart.has_dependencies() || !renders_offline).then(|| renderer.crds_of(&chart.current)).transpose()?;
-        let crds: Render = installed.or_else(|| all.clone()).unwrap_or_default();
-        let all_crds = all.unwrap_or_else(|| crds.clone());
-        let learnt = Mutex::default();
-        Ok(Self { cluster, chart, renderer, residents: None, learnt, helm, crds, all_crds, renders_offline })
+        let all_crds = renderer.crds_of(&chart.current)?;
+        // Only Helm can tell which dependencies are on.
+        let offline = if all_crds.is_empty() {
+            None
+        } else {
+            renderer.offline(helm, target.release(), &target.config.values).await?.ok()
+        };
+        let installed = offline.map(|render| render.into_iter().filter(|own| own.is_in_crds_folder()).collect());
+        let crds: Render = installed.unwrap_or_else(|| all_crds.clone());
+        Ok(Self { cluster, chart, renderer, residents: None, learnt: Mutex::default(), helm, crds, all_crds })
     }
 
-    /// From now on, renders come from Helms that stay running, if those give just this for the base.
-    pub async fn speed_up(&mut self, values: &Values, usual: &Render, noise: &Noise) -> Result<()> {
-        let (chart, session) = (self.chart, self.cluster.session);
-        let residents =
-            Residents::new(session, self.helm, (&chart.current, &chart.tree), chart.may_use("Capabilities"))?;
-        let Some(residents) = residents else { return Ok(()) };
-        let own = residents.render(&self.renderer, self.helm, self.cluster.target().release(), values).await?;
-        let is_faithful = own.is_some_and(|own| noise.digests(self.crds.iter().chain(&own)) == noise.digests(usual));
-        tracing::info!("{} is rendered by a Helm that stays running: {is_faithful}", self.cluster.target().name);
-        self.residents = is_faithful.then_some(residents);
-        Ok(())
+    /// Renders the base again, which shows what is random in the chart. From then on, renders come from Helms that
+    /// stay running, if those give the same.
+    pub async fn calibrate(&mut self, values: &Values, first: &Render) -> Result<Noise> {
+        let (chart, target) = (self.chart, self.cluster.target());
+        let copy = (chart.current.as_path(), &chart.tree);
+        let residents = Residents::new(self.cluster.session, self.helm, copy, chart.may_use("Capabilities"))?;
+        let theirs = match &residents {
+            Some(residents) => residents.render(&self.renderer, self.helm, target.release(), values).await?,
+            None => None,
+        };
+        let agrees = |noise: &Noise| {
+            theirs.as_ref().is_some_and(|own| noise.digests(self.crds.iter().chain(own)) == noise.digests(first))
+        };
+        let mut noise = Noise::default();
+        if !agrees(&noise) {
+            noise = Noise::between(first, self.render(values).await?.as_ref().unwrap_or(first));
+        }
+        tracing::info!("{} is rendered by a Helm that stays running: {}", target.name, agrees(&noise));
+        self.residents = residents.filter(|_| agrees(&noise));
+        Ok(noise)
     }
 
-    /// For when few renders are left, and installs need the memory.
+    /// For when few renders are left, and the installs of a large chart need the memory.
     pub fn end_residents(&self) {
-        self.residents.iter().for_each(Residents::end_all);
+        const LARGE: usize = 1 << 20;
+        self.residents.iter().filter(|_| self.chart.text.published.len() > LARGE).for_each(Residents::end_all);
     }
 
     async fn live(&self, helm: &HelmProgram, release: &str, values: &Values) -> Rendering {
@@ -103,7 +111,7 @@ impl<'a> ChartRenderer<'a> {
     pub async fn render_as(&self, release: &str, copy: Option<&Path>, values: &Values) -> Rendering {
         // A chart that asks the cluster nothing renders the same without one, and sooner.
         let asks = self.chart.asks_the_cluster() || self.chart.may_use("kubeVersion");
-        if copy.is_none() && asks {
+        if copy.is_none() && (asks || self.residents.is_some()) {
             return self.live(self.helm, release, values).await;
         }
         let of_the_copy = copy.map(|copy| Renderer::new(self.helm, copy)).transpose()?;

@@ -10,6 +10,7 @@ mod split;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
@@ -28,6 +29,8 @@ use crate::model::rendered::Render;
 use crate::model::values::Values;
 use crate::model::version::{K8s, Version};
 
+/// A start takes as long as a dozen renders, which a small chart never comes to.
+const RENDERS_BY_ONE_HELM: usize = 16;
 const LIMIT: Duration = Duration::from_secs(20);
 /// It alone reads the numbers of a values file as `json.Number`.
 const WITH_OTHER_NUMBERS: Version = Version(3, 18, 0);
@@ -40,6 +43,7 @@ pub struct Residents<'a> {
     /// The one that was used last comes last.
     idle: Mutex<Vec<(Start, Process)>>,
     turns: Semaphore,
+    renders: AtomicUsize,
 }
 
 /// All that a Helm reads once, as it starts.
@@ -81,7 +85,8 @@ impl<'a> Residents<'a> {
             copy,
             reads_capabilities,
             idle: Mutex::default(),
-            turns: Semaphore::new(at_once()),
+            turns: Semaphore::new(1),
+            renders: 0.into(),
         }))
     }
 
@@ -95,6 +100,9 @@ impl<'a> Residents<'a> {
     ) -> Result<Option<Render>> {
         if !helm.can_look_up() {
             return Ok(None);
+        }
+        if self.renders.fetch_add(1, Ordering::Relaxed) == RENDERS_BY_ONE_HELM {
+            self.turns.add_permits(at_once() - 1);
         }
         let _turn = self.turns.acquire().await;
         let split = split(values, self.tree, helm.version != WITH_OTHER_NUMBERS);
@@ -125,8 +133,7 @@ impl<'a> Residents<'a> {
     fn take_idle(&self, start: &Start) -> Option<Process> {
         let mut idle = self.idle.locked();
         let found = idle.iter().rposition(|(own, _)| own == start).map(|at| idle.remove(at).1);
-        let busy = at_once() - self.turns.available_permits();
-        let surplus = (idle.len() + busy).saturating_sub(at_once() + 1);
+        let surplus = idle.len().saturating_sub(at_once() - usize::from(found.is_none()));
         idle.drain(..surplus);
         found
     }
