@@ -137,6 +137,9 @@ impl JobResult {
         if other.outcome == Outcome::Error && self.outcome != Outcome::Error {
             (self.outcome, self.bad_input) = (other.outcome, other.bad_input);
             (self.reason, self.details) = (other.reason, other.details);
+        } else if self.outcome != Outcome::Error && self.gate.is_some() != other.gate.is_some() {
+            let why = if self.gate.is_some() { &other.reason } else { &self.reason }.clone().unwrap_or_default();
+            self.fail_to_find_out(Blame::Environment, &format!("a shard has skipped its part of the installs: {why}"));
         }
         let more: Vec<String> = other.notes.into_iter().filter(|note| !self.notes.contains(note)).collect();
         self.notes.extend(more);

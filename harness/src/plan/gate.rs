@@ -49,7 +49,7 @@ pub struct Scope {
     pub is_quick: bool,
     /// Only the values that the user gave, which come first under `--time-limit`.
     pub is_for_given_values: bool,
-    /// Where shards share the installs. Each makes every render and dry run, and installs the base.
+    /// Where shards share the installs. Each makes every render and dry run, and installs the given values.
     pub part: Option<Part>,
 }
 

@@ -132,3 +132,17 @@ fn crds_are_sent_again_only_where_an_install_needs_them() {
     assert_eq!(Vec::from_iter(installs.iter().take(3).map(|line| line.contains("--skip-crds"))), [false, true, true]);
     assert_eq!(Vec::from_iter(installs.iter().take(2).map(|line| line.ends_with("/web'"))), [true, false]);
 }
+
+#[test]
+fn a_dependency_that_is_turned_off_takes_its_crds_along() {
+    let project = Project::new();
+    let widget = "{ apiVersion: example.com/v1, kind: Widget, metadata: { name: one{{ if not .Values.crds.enabled }}-off{{ end }} } }";
+    let files = [("templates/widget.yaml", widget), ("values.yaml", "crds: { enabled: true }")];
+    chart(&project, "web", &[&files[..], &[("ci/off-values.yaml", "crds: { enabled: false }")]].concat());
+    chart(&project, "web/charts/crds", &[("crds/widgets.yaml", WIDGETS)]);
+    let dependencies = json!([{ "name": "crds", "version": "1.0.0", "condition": "crds.enabled" }]);
+    let metadata = json!({ "apiVersion": "v2", "name": "web", "version": "1.0.0", "dependencies": dependencies });
+    project.write("web/Chart.yaml", metadata.to_string());
+    let (_, report) = project.report(1, &["gate", "web", "--helm", "4", "--no-explore"]);
+    assert_eq!(report["findings"][0]["variants"], json!(["ci/off-values.yaml"]));
+}

@@ -19,12 +19,12 @@ use crate::model::rendered::Render;
 /// As long as the digest that Flux adds.
 const DIGEST: &str = "0123456789ab";
 
-/// Gives the release that is named after the chart, where only an install can tell whether it still works.
+/// Gives the release that is named after the chart, after the same under its usual name, where only an install can tell whether it still works.
 pub async fn check(
     job: &ChartJob<'_>,
     variants: &Variants,
     mixtures: &[RenderedVariant],
-) -> Result<Option<RenderedVariant>> {
+) -> Result<Option<[RenderedVariant; 2]>> {
     let (Job { cluster, ledger, progress, .. }, base) = (job.job, &variants.base);
     if cluster.target().config.skips_exploring {
         return Ok(None);
@@ -80,7 +80,7 @@ pub async fn check(
     }
     let variant = fullest.variant.with_identity(Some(name), None);
     let renamed = dry_run(job, variants, fullest, variant, None).await?;
-    Ok(renamed.filter(|renamed| !is_only_renamed(&fullest.render, &renamed.render)))
+    Ok(renamed.filter(|renamed| !is_only_renamed(&fullest.render, &renamed.render)).map(|own| [fullest.clone(), own]))
 }
 
 async fn with_a_digest(job: &ChartJob<'_>, variants: &Variants, usual: &RenderedVariant) -> Result<()> {
@@ -118,17 +118,18 @@ async fn dry_run(
     Ok(renders.then_some(whole))
 }
 
-pub async fn install(job: &ChartJob<'_>, variants: &Variants, renamed: Option<RenderedVariant>) -> Result<()> {
-    let Some(whole) = renamed else { return Ok(()) };
+pub async fn install(job: &ChartJob<'_>, variants: &Variants, renamed: Option<[RenderedVariant; 2]>) -> Result<()> {
+    let Some([usual, whole]) = renamed else { return Ok(()) };
     job.job.progress.stage("installing under the chart's name", 0);
+    let mut known = HashSet::new();
+    // Another shard may have made the install under the usual name.
+    if job.job.scope().part.is_some() {
+        job.reset().await?;
+        let faults = examiner::faults_of(job, variants, &usual, Depth::Install).await?;
+        known.extend(faults.iter().flat_map(|fault| examiner::sources(job, fault, &usual.render)).map(|(_, own)| own));
+    }
     job.reset().await?;
-    report_news(
-        job,
-        variants,
-        &whole,
-        examiner::faults_of(job, variants, &whole, Depth::Install).await?,
-        HashSet::new(),
-    );
+    report_news(job, variants, &whole, examiner::faults_of(job, variants, &whole, Depth::Install).await?, known);
     Ok(())
 }
 

@@ -58,8 +58,8 @@ fn share<'v>(job: &ChartJob, variants: &'v Variants, mixtures: &mut Vec<Mixture>
     let (scope, mut turns, mut seen) = (job.job.scope(), 0.., HashSet::new());
     let mut is_next_ours = || turns.next().is_some_and(|turn| scope.has_turn(turn));
     let distinct = variants.own().filter(|own| seen.insert(job.dry_runs.noise.digests(&own.render)));
-    // What the base shows is no news of other values, so every part of a job has to know it.
-    let own = distinct.filter(|own| (own.variant.is_base && !scope.is_quick) || is_next_ours()).collect();
+    // Other installs are held against those of the given values, so every part of a job has to know them.
+    let own = distinct.filter(|own| (own.variant.is_given() && !scope.is_quick) || is_next_ours()).collect();
     mixtures.retain(|_| is_next_ours());
     own
 }

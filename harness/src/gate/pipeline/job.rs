@@ -124,7 +124,8 @@ impl<'a> ChartJob<'a> {
         let mut plan = self.plan(whole, helm, &variants.optional);
         let sparer =
             self.sparer.get_or_init(|| Sparer::new(self.chart, &variants.base.variant.name, &variants.base.render));
-        plan.spared = sparer.of(self.job.cluster, &whole.variant, &plan.accepted);
+        let has_the_usual_crds = self.renderer.has_the_usual_crds(&whole.variant.values);
+        plan.spared = sparer.of(self.job.cluster, &whole.variant, &plan.accepted, has_the_usual_crds);
         for objects in [&mut plan.accepted, &mut plan.whole.render] {
             objects.retain(|own| !plan.spared.left_out.iter().any(|crd| Arc::ptr_eq(crd, own)));
         }

@@ -80,7 +80,7 @@ async fn check_chart(job: &Job<'_>, chart: &ReadyChart) -> Result<Ending> {
     if scope.has_turn(3) || scope.is_quick {
         bare_cluster::check(&job, &variants, &wholes).await?;
     }
-    if scope.has_turn(4) {
+    if scope.has_turn(4) || scope.is_quick {
         upgrades::check_old_values(&job, &variants).await?;
     }
     // This is last, since the cluster is of no use afterwards.

@@ -22,7 +22,7 @@ pub async fn check_old_values(job: &ChartJob<'_>, variants: &Variants) -> Result
         _ => None,
     };
     ledger.take(Evidence::from_iter(fact), &base.variant, &base.render);
-    let Some(Ok(earlier)) = earlier else { return Ok(()) };
+    let (Some(Ok(earlier)), false) = (earlier, job.job.scope().is_quick) else { return Ok(()) };
     let candidates = old_values::candidates(job.chart, earlier, &cluster.target().config.values, &base.variant.values);
     progress.stage("upgrading with old values", candidates.len());
     let plan = job.plan(base, helm.wanted, &variants.optional);

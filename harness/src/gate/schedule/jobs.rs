@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::lanes::{self, Lane};
 use super::results::{JobReport, Results};
 use super::spares::{Spares, whole_cluster};
-use crate::engine::{Pool, Session};
+use crate::engine::{Access, Pool, Session};
 use crate::gate::edits::Edits;
 use crate::gate::pipeline;
 use crate::gate::pipeline::job::{Ending, Job};
@@ -17,7 +17,7 @@ use crate::gate::stages::cluster::{Setup, TestCluster};
 use crate::gate::variants::Variant;
 use crate::gate::verdict::ledger::Ledger;
 use crate::model::Locked;
-use crate::model::error::{Blame, Result};
+use crate::model::error::{Blame, Error, Result};
 use crate::model::event::Events;
 use crate::model::outcome::{JobResult, Outcome};
 use crate::model::rendered::Render;
@@ -62,7 +62,9 @@ impl Gate<'_> {
         // Served programs may listen on fixed ports.
         let may_spread = self.targets.iter().all(|target| target.config.serve.is_empty());
         let run_lane = async |lane: Lane| {
-            while let Some(job) = lane.next_job() {
+            while self.can_work(&lane).await
+                && let Some(job) = lane.next_job()
+            {
                 self.run_job(results, job, &lane).await;
             }
             let spec = lane.spec;
@@ -76,6 +78,17 @@ impl Gate<'_> {
         };
         let room = if may_spread { self.pool.clusters_at_once() } else { 1 };
         self.pool.work_through(lanes::of(jobs, room), run_lane).await;
+    }
+
+    /// A further cluster that fails leaves the jobs to the first, whose failure is theirs.
+    async fn can_work(&self, lane: &Lane<'_>) -> bool {
+        if lane.number == 0 || lane.is_done() {
+            return !lane.is_done();
+        }
+        let note = |error: &Error| {
+            self.events.note(format!("going on without a further {} cluster: {}", lane.spec.k8s.minor, error.message()))
+        };
+        self.pool.lease_spare(lane.spec, lane.number, &Access::Shared).await.inspect_err(note).is_ok()
     }
 
     async fn run_job(&self, results: &Results<'_>, job: &GateJob, lane: &Lane<'_>) {
@@ -148,7 +161,8 @@ impl Gate<'_> {
             ledger.namespace.get_or_init(|| session.namespace.clone());
             let ending = run_pipeline(&session).await;
             session.notes.locked().iter().for_each(|note| ledger.remark(note));
-            if self.policy.keep && (ending.is_err() || ledger.has_an_error()) {
+            // The whole job follows one for the given values, and finds its errors again.
+            if self.policy.keep && (ending.is_err() || (ledger.has_an_error() && !job.scope.is_for_given_values)) {
                 lease.keep_for(format!("{}, in the namespace {}", target.name, session.namespace));
                 return ending;
             }

@@ -26,6 +26,10 @@ impl<'j> Lane<'j> {
         self.waiting.locked().pop_front()
     }
 
+    pub fn is_done(&self) -> bool {
+        self.waiting.locked().is_empty()
+    }
+
     /// Ends the lane, and tells whether it was the last of its spec.
     pub fn end(self) -> bool {
         Arc::into_inner(self.waiting).is_some()

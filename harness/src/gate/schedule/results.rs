@@ -148,7 +148,9 @@ impl Drop for JobReport<'_, '_> {
         }
         let own = self.for_each_subject(has_record);
         if job.scope.is_for_given_values && self.result.outcome == Outcome::Passed {
-            results.open.locked().entry(name_of(job)).and_modify(|open| open.so_far = own);
+            // A check of nothing is no pass, and only other values can tell whether the chart has any object.
+            let so_far = if self.ledger.has_only_empty_renders() { Vec::new() } else { own };
+            results.open.locked().entry(name_of(job)).and_modify(|open| open.so_far = so_far);
         } else {
             results.gate.remembered.keep(job, &own);
             results.finish(job, own);

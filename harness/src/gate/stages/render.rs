@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use futures_util::{Stream, StreamExt, stream};
+use serde_json::json;
 
 use super::cluster::TestCluster;
 use crate::gate::source::target::ReadyChart;
@@ -12,9 +13,10 @@ use crate::helm::failure::RenderFailure;
 use crate::helm::{HelmProgram, Renderer, Residents};
 use crate::host::machine;
 use crate::model::Locked;
+use crate::model::chart_tree::ChartNode;
 use crate::model::error::Result;
 use crate::model::rendered::{Noise, Render, Rendered};
-use crate::model::values::Values;
+use crate::model::values::{Values, at};
 
 /// The outer error is a failure to find out.
 pub type Rendering = Result<Result<Render, RenderFailure>>;
@@ -33,6 +35,8 @@ pub struct ChartRenderer<'a> {
     pub crds: Render,
     /// The CRDs under `crds/` of the chart and of every dependency, including disabled ones.
     pub all_crds: Render,
+    /// Helm has said which those of the defaults are.
+    are_crds_known: bool,
 }
 
 impl<'a> ChartRenderer<'a> {
@@ -47,9 +51,28 @@ impl<'a> ChartRenderer<'a> {
         } else {
             renderer.offline(helm, target.release(), &target.config.values).await?.ok()
         };
+        let are_crds_known = offline.is_some();
         let installed = offline.map(|render| render.into_iter().filter(|own| own.is_in_crds_folder()).collect());
         let crds: Render = installed.unwrap_or_else(|| all_crds.clone());
-        Ok(Self { cluster, chart, renderer, residents: None, learnt: Mutex::default(), helm, crds, all_crds })
+        Ok(Self {
+            cluster,
+            chart,
+            renderer,
+            residents: None,
+            learnt: Mutex::default(),
+            helm,
+            crds,
+            all_crds,
+            are_crds_known,
+        })
+    }
+
+    /// Whether these values surely turn no dependency on or off that has a `crds/`.
+    pub fn has_the_usual_crds(&self, values: &Values) -> bool {
+        let has_crds = |own: &&ChartNode| self.all_crds.iter().any(|crd| crd.file.starts_with(&own.directory));
+        let mut deciding = self.chart.tree.charts.iter().filter(has_crds).flat_map(|own| &own.read_by_helm).peekable();
+        let [own, usual] = [values, &self.cluster.target().config.values].map(|own| own.over(json!({})));
+        deciding.peek().is_none() || (self.are_crds_known && deciding.all(|keys| at(&own, keys) == at(&usual, keys)))
     }
 
     /// Renders the base again, which shows what is random in the chart. From then on, renders come from Helms that

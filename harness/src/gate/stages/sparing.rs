@@ -101,16 +101,17 @@ impl Sparer {
         }
     }
 
-    /// `accepted` are the variant's objects that the server takes.
-    pub fn of(&self, cluster: &TestCluster, variant: &Variant, accepted: &Render) -> Spared {
+    /// `accepted` are the variant's objects that the server takes. `has_the_usual_crds` tells that Helm would take just
+    /// those of them from `crds/`.
+    pub fn of(&self, cluster: &TestCluster, variant: &Variant, accepted: &Render, has_the_usual_crds: bool) -> Spared {
         if variant.is_base || !may_spare(cluster, variant.origin) {
             return Spared::default();
         }
-        let standing = standing(cluster, variant.origin, accepted);
+        let standing = if has_the_usual_crds { standing(cluster, variant.origin, accepted) } else { Render::new() };
         if !self.surely_fits(accepted) {
             return Spared { standing, ..Spared::default() };
         }
-        let left_out = self.left_out(&variant.name, accepted);
+        let left_out = self.left_out(variant, accepted);
         let files = left_out.iter().map(|crd| &crd.file).chain(&self.unread).cloned().collect();
         Spared { standing, left_out, files }
     }
@@ -125,12 +126,21 @@ impl Sparer {
         bytes_of(accepted.iter().filter(is_new)) / 3 < self.spare_bytes
     }
 
-    fn left_out(&self, variant: &str, accepted: &Render) -> Render {
+    /// The gate's own combinations are narrowed down where they fail, and each part then has to send the CRD again.
+    fn has_another_sender(&self, crd: &Rendered, variant: &Variant) -> bool {
+        let mut senders = self.senders.locked();
+        if variant.origin < Origin::Mixture {
+            senders.entry(crd.digest).or_insert_with(|| variant.name.clone());
+        }
+        senders.get(&crd.digest).is_some_and(|sender| *sender != variant.name)
+    }
+
+    fn left_out(&self, variant: &Variant, accepted: &Render) -> Render {
         let is_unused = |crd: &Arc<Rendered>| {
             let kind = &crd.object["spec"]["names"]["kind"];
             is_plain(crd)
                 && self.removable.iter().any(|known| known.file == crd.file)
-                && self.senders.locked().entry(crd.digest).or_insert_with(|| variant.to_owned()) != variant
+                && self.has_another_sender(crd, variant)
                 && !accepted.iter().any(|own| crd.defines(own) || own.object["spec"]["scaleTargetRef"]["kind"] == *kind)
         };
         let unused: Render = accepted.iter().filter(|own| is_unused(own)).cloned().collect();

@@ -73,6 +73,10 @@ impl<'a> Ledger<'a> {
         self.every_object.get_or_init(|| objects.filter(|own| digests.insert(own.digest)).cloned().collect());
     }
 
+    pub fn has_only_empty_renders(&self) -> bool {
+        self.every_object.get().is_some_and(Vec::is_empty)
+    }
+
     /// Something about the run's own flags, which is no finding about the chart.
     pub fn remark(&self, text: &str) {
         self.state.locked().remarks.push(format!("{}: {text}", self.target.name));
