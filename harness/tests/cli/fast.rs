@@ -146,3 +146,23 @@ fn a_dependency_that_is_turned_off_takes_its_crds_along() {
     let (_, report) = project.report(1, &["gate", "web", "--helm", "4", "--no-explore"]);
     assert_eq!(report["findings"][0]["variants"], json!(["ci/off-values.yaml"]));
 }
+
+/// Each is rendered again with its companions while the renders of the next ones are half done.
+#[test]
+fn many_switches_that_ask_for_values_hold_nothing_up() {
+    let project = Project::new();
+    let template = |number| {
+        let data = format!(r#"{{ a: {{{{ required "name a host" .Values.part{number}.host | quote }}}} }}"#);
+        let object = format!("kind: ConfigMap\napiVersion: v1\nmetadata: {{ name: part{number} }}\ndata: {data}");
+        format!("{{{{ if .Values.part{number}.enabled }}}}\n---\n{object}\n{{{{ end }}}}\n")
+    };
+    let values: String = (0..24).map(|number| format!("part{number}: {{ enabled: false, host: '' }}\n")).collect();
+    chart(
+        &project,
+        "web",
+        &[("values.yaml", &values), ("templates/all.yaml", &String::from_iter((0..24).map(template)))],
+    );
+    let (ran, report) = project.report(0, &["gate", "web", "--quick", "--helm", "3"]);
+    assert_eq!(report["gate"]["charts"][0]["coverage"]["templates"]["rendered"], 1);
+    assert!(!ran.stdout.contains("name a host"), "{}", ran.stdout);
+}

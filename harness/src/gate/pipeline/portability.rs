@@ -13,6 +13,7 @@ use crate::gate::variants::mixtures::{self, Mixture};
 use crate::gate::variants::{Origin, RenderedVariant};
 use crate::helm::HelmProgram;
 use crate::helm::failure::{RenderCause, RenderFailure};
+use crate::host::machine;
 use crate::model::error::Result;
 use crate::model::release::Provider;
 use crate::model::rendered::{Noise, Render, Rendered};
@@ -47,7 +48,7 @@ async fn check_offline(job: &ChartJob<'_>, variants: &Variants, installed: &[&Re
     job.job.progress.stage("rendering with no cluster", chosen.len() * job.job.cluster.helms.len());
     for helm in &job.job.cluster.helms {
         let render = async |own: &&RenderedVariant| job.renderer.render_offline(helm, &own.variant.values).await;
-        for (usual, render) in side_by_side(chosen.clone(), &render).try_collect::<Vec<_>>().await? {
+        for (usual, render) in side_by_side(chosen.clone(), machine::cores(), &render).try_collect::<Vec<_>>().await? {
             // A chart that insists on a third party's CRD fails on a cluster without it too.
             let needs_a_crd =
                 usual.render.iter().any(|own| job.job.cluster.third_parties.groups().contains(own.group()));
@@ -76,7 +77,8 @@ async fn check_providers(
     for (name, provider) in names.iter().map(|name| (*name, Provider::named(name))) {
         let helm = job.job.cluster.helm_at(job.renderer.helm.wanted, Some(provider.clone())).await?;
         let render = async |own: &&RenderedVariant| job.renderer.render_with(&helm, &own.variant.values).await;
-        for (usual, render) in side_by_side(installed.to_vec(), &render).try_collect::<Vec<_>>().await? {
+        let at_once = job.renderer.at_once(installed.len());
+        for (usual, render) in side_by_side(installed.to_vec(), at_once, &render).try_collect::<Vec<_>>().await? {
             let differing =
                 render.as_ref().ok().filter(|render| name == "eks" && differs(&usual.render, render, &provider, noise));
             let missing = differing.map(|render| noise.only_in(&usual.render, render)).unwrap_or_default();

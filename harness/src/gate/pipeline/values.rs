@@ -200,7 +200,8 @@ async fn render_all(
         tracing::info!("rendering {} with {} on {}", cluster.target().name, variant.name, cluster.minor());
         job.renderer.render(&variant.values).await
     };
-    let (mut renders, mut rendered) = (pin!(side_by_side(variants, &render)), Vec::new());
+    let at_once = job.renderer.at_once(variants.len());
+    let (mut renders, mut rendered) = (pin!(side_by_side(variants, at_once, &render)), Vec::new());
     while let Some((variant, render)) = renders.try_next().await? {
         progress.advance();
         let completed = match completer.filter(|_| render.as_ref().is_err_and(|failure| failure.may_only_lack_values()))

@@ -97,6 +97,12 @@ impl<'a> ChartRenderer<'a> {
         Ok(noise)
     }
 
+    /// How many of this many live renders should run together. A new Helm keeps one core busy, but for a short wait on
+    /// the server.
+    pub fn at_once(&self, renders: usize) -> usize {
+        if self.residents.is_some() { Residents::worth_starting(renders) } else { machine::cores() + 1 }
+    }
+
     /// For when few renders are left, and the installs of a large chart need the memory.
     pub fn end_residents(&self) {
         const LARGE: usize = 1 << 20;
@@ -157,11 +163,12 @@ impl<'a> ChartRenderer<'a> {
     }
 }
 
-/// Each item with what Helm renders for it, in order. A render keeps one core busy, but for a short wait on the server.
+/// Each item with what Helm renders for it, in order.
 pub fn side_by_side<'r, T: 'r>(
     items: impl IntoIterator<Item = T> + 'r,
+    at_once: usize,
     render: &'r impl AsyncFn(&T) -> Rendering,
 ) -> impl Stream<Item = Result<(T, Result<Render, RenderFailure>)>> + 'r {
     let with_item = move |item: T| async move { render(&item).await.map(|render| (item, render)) };
-    stream::iter(items).map(with_item).buffered(machine::cores() + 1)
+    stream::iter(items).map(with_item).buffered(at_once)
 }

@@ -10,10 +10,7 @@ mod split;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
-
-use tokio::sync::Semaphore;
 
 use self::process::Process;
 use self::split::split;
@@ -29,8 +26,6 @@ use crate::model::rendered::Render;
 use crate::model::values::Values;
 use crate::model::version::{K8s, Version};
 
-/// A start takes as long as a dozen renders, which a small chart never comes to.
-const RENDERS_BY_ONE_HELM: usize = 16;
 const LIMIT: Duration = Duration::from_secs(20);
 /// It alone reads the numbers of a values file as `json.Number`.
 const WITH_OTHER_NUMBERS: Version = Version(3, 18, 0);
@@ -42,8 +37,6 @@ pub struct Residents<'a> {
     reads_capabilities: bool,
     /// The one that was used last comes last.
     idle: Mutex<Vec<(Start, Process)>>,
-    turns: Semaphore,
-    renders: AtomicUsize,
 }
 
 /// All that a Helm reads once, as it starts.
@@ -79,18 +72,16 @@ impl<'a> Residents<'a> {
             &copy.join(format!("templates/{}kubecompat.yaml", "z/".repeat(depth))),
             include_str!("driver.tpl"),
         )?;
-        Ok(Some(Self {
-            session,
-            tree,
-            copy,
-            reads_capabilities,
-            idle: Mutex::default(),
-            turns: Semaphore::new(1),
-            renders: 0.into(),
-        }))
+        Ok(Some(Self { session, tree, copy, reads_capabilities, idle: Mutex::default() }))
     }
 
-    /// As [`Renderer::live`] would give it, or None where that has to be asked.
+    /// How many should work on this many renders. A start takes as long as a dozen.
+    pub fn worth_starting(renders: usize) -> usize {
+        (renders / 12).clamp(1, at_once())
+    }
+
+    /// As [`Renderer::live`] would give it, or None where that has to be asked. It never waits for another render,
+    /// which its caller may have stopped polling.
     pub async fn render(
         &self,
         renderer: &Renderer,
@@ -101,10 +92,6 @@ impl<'a> Residents<'a> {
         if !helm.can_look_up() {
             return Ok(None);
         }
-        if self.renders.fetch_add(1, Ordering::Relaxed) == RENDERS_BY_ONE_HELM {
-            self.turns.add_permits(at_once() - 1);
-        }
-        let _turn = self.turns.acquire().await;
         let split = split(values, self.tree, helm.version != WITH_OTHER_NUMBERS);
         let at_start = &split.at_start;
         let served = if self.reads_capabilities { crds::served_kinds(self.session).await? } else { BTreeSet::new() };
@@ -129,11 +116,11 @@ impl<'a> Residents<'a> {
         Ok(tokio::time::timeout(LIMIT, work).await.ok().flatten())
     }
 
-    /// Where none fits, it makes room for another.
+    /// It also ends those that have been idle for longest, where there are too many.
     fn take_idle(&self, start: &Start) -> Option<Process> {
         let mut idle = self.idle.locked();
         let found = idle.iter().rposition(|(own, _)| own == start).map(|at| idle.remove(at).1);
-        let surplus = idle.len().saturating_sub(at_once() - usize::from(found.is_none()));
+        let surplus = idle.len().saturating_sub(at_once());
         idle.drain(..surplus);
         found
     }
