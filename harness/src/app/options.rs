@@ -154,7 +154,7 @@ impl Clusters {
 /// How jobs are run and reported.
 #[derive(Args, Clone)]
 pub struct Execution {
-    /// Also write a report: json, junit, sarif, markdown or html. Repeatable
+    /// Also write a report: json, junit, sarif, markdown, comment or html. Repeatable
     #[arg(long, value_name = "FORMAT=PATH")]
     pub report: Vec<Destination>,
     /// Fail on a skipped stage of the gate, and on a job that is skipped for any reason but its own range of versions
@@ -227,7 +227,7 @@ pub struct Footprint(u64);
 
 impl Footprint {
     pub const OF_SCENARIOS: Self = Self(1024 << 20);
-    pub const OF_THE_GATE: Self = Self(2560 << 20);
+    pub const OF_THE_GATE: Self = Self(2048 << 20);
 
     /// A cluster spends about a third of its time waiting for its controllers.
     pub fn default_clusters_at_once(self) -> usize {

@@ -35,6 +35,8 @@ pub struct Fault {
     pub stage: Option<Stage>,
     pub unknown_group: Option<String>,
     pub causes: Vec<FieldCause>,
+    /// Where it has several parts, or some that its message does not show: all of them. A baseline must have each.
+    pub parts: Vec<FieldCause>,
     pub skipped: Option<SkippedStage>,
 }
 
@@ -66,6 +68,7 @@ impl Fault {
             stage: None,
             unknown_group: None,
             causes: Vec::new(),
+            parts: Vec::new(),
             skipped: None,
         }
     }

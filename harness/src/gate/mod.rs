@@ -1,5 +1,7 @@
 //! The release gate. `pipeline` lists its stages; they hand facts to the `rules`, whose faults become the `verdict`.
 
+mod changes;
+mod crds;
 pub mod edits;
 mod evidence;
 mod explore;

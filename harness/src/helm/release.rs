@@ -63,6 +63,15 @@ impl Release {
         input::rendered::release_manifest(self.0.text("/manifest"))
     }
 
+    /// Those that an upgrade to this revision runs.
+    pub fn upgrade_hooks(&self) -> Result<Vec<Value>> {
+        let is_for_an_upgrade =
+            |hook: &&Value| hook.items("/events").iter().any(|own| own.text("").ends_with("-upgrade"));
+        let hooks = self.0.items("/hooks").iter().filter(is_for_an_upgrade);
+        let objects = hooks.map(|hook| input::rendered::release_manifest(hook.text("/manifest")));
+        Ok(objects.collect::<Result<Vec<_>>>()?.concat())
+    }
+
     /// In the order in which they ran.
     pub fn hooks_run_since(&self, before: Option<&Self>) -> Vec<Hook> {
         let started = |hook: &'_ Value| hook.text("/last_run/started_at").to_owned();

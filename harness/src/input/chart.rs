@@ -16,7 +16,7 @@ use crate::model::release::{Chart, Provider};
 use crate::model::rendered::{CRD, lies_under_crds};
 use crate::model::values::{self, Values, ValuesFile};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ChartFiles {
     pub name: String,
     pub version: String,

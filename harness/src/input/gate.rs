@@ -15,8 +15,9 @@ use crate::model::gate::{ChartConfig, CtConfig, GateConfig, NamedVariant, Prereq
 use crate::model::rule::{Level, Rule, Severity};
 use crate::model::values::{self, Values};
 
-const CHART_KEYS: [&str; 13] = [
+const CHART_KEYS: [&str; 14] = [
     "from",
+    "baseline",
     "values",
     "set",
     "namespace",
@@ -78,6 +79,7 @@ fn chart_config(fields: &Fields, defaults: ChartConfig, profiles: &[&str]) -> Re
         only_variants: Vec::new(),
         has_own_serve: fields.get("path").and(fields.get("serve")).is_some(),
         from: fields.optional("from", previous)?.or(defaults.from),
+        baseline: fields.optional("baseline", previous)?.or(defaults.baseline),
         values: defaults.values.under(&values(fields)?),
         namespace: fields.optional("namespace", Node::string)?.or(defaults.namespace),
         release_name: fields.optional("release-name", Node::string)?.or(defaults.release_name),
@@ -175,6 +177,7 @@ pub fn ct_config(path: &Path) -> Result<CtConfig> {
         values,
         ignored_flags,
         repositories: list("chart-repos")?.iter().filter_map(pair).collect(),
+        checks_version_increment: get("check-version-increment").map(Node::boolean).transpose()?.unwrap_or(true),
         remote: list("remote")?.pop().unwrap_or_else(|| "origin".to_owned()),
         target_branch: list("target-branch")?.pop().filter(|_| !wants_all && get("charts").is_none()),
     })

@@ -19,8 +19,11 @@ pub fn of_target(path: &Path, config: &ChartConfig) -> Vec<PathBuf> {
         .prerequisites
         .iter()
         .filter_map(|own| if let Prerequisite::Chart { chart, .. } = own { Some(chart) } else { None });
-    let earlier =
-        config.from.iter().filter_map(|from| if let Previous::Chart(chart) = from { Some(chart) } else { None });
+    let earlier = config
+        .from
+        .iter()
+        .chain(&config.baseline)
+        .filter_map(|from| if let Previous::Chart(chart) = from { Some(chart) } else { None });
     let values =
         config.layers().flat_map(|layer| &layer.files).filter_map(|file| file.path.as_ref().map(PathBuf::from));
     let charts = required

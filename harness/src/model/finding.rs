@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::baseline::{Status, Trace};
 use super::glob;
 use super::range::Range;
 use super::rule::{Rule, Severity};
@@ -16,6 +17,15 @@ use super::version::{Helm, Minor};
 #[serde(rename_all = "kebab-case")]
 #[schemars(title = "Finding")]
 pub struct Finding {
+    /// The same for the same cause, from one commit and one release to the next.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// With a baseline: whether that has the same cause on these versions. Only a new one fails the gate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
+    /// Where the baseline has some of its causes: the others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub new_causes: Vec<String>,
     /// The rule's id, such as `field-dropped`.
     pub rule: Rule,
     /// How much it weighs.
@@ -77,6 +87,9 @@ pub struct Finding {
 impl Finding {
     pub fn new(rule: Rule, message: impl Into<String>) -> Self {
         Self {
+            id: None,
+            status: None,
+            new_causes: Vec::new(),
             rule,
             severity: rule.severity,
             k8s: BTreeSet::new(),
@@ -99,6 +112,10 @@ impl Finding {
             values: None,
             reason: None,
         }
+    }
+
+    pub fn is_existing(&self) -> bool {
+        self.status == Some(Status::Existing)
     }
 
     /// Equal for two findings that are one. Servers word a fault differently, so their words count only where nothing
@@ -140,6 +157,9 @@ pub struct Sighting {
     /// The stage that it says was skipped.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skipped: Option<SkippedStage>,
+    /// With a baseline: what it is known by there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace: Option<Trace>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -29,6 +29,8 @@ pub struct GateConfig {
 #[derive(Clone, Debug, Default)]
 pub struct ChartConfig {
     pub from: Option<Previous>,
+    /// Only the findings that this lacks fail the gate.
+    pub baseline: Option<Previous>,
     /// Beneath every variant.
     pub values: Values,
     pub namespace: Option<String>,
@@ -73,8 +75,8 @@ impl ChartConfig {
     }
 }
 
-/// The release to upgrade from.
-#[derive(Clone, Debug)]
+/// An earlier state of a chart: the release to upgrade from, or the baseline.
+#[derive(Clone, Debug, PartialEq)]
 pub enum Previous {
     Chart(Chart),
     /// The chart's own folder, as it was at this git ref.
@@ -110,4 +112,5 @@ pub struct CtConfig {
     pub remote: String,
     /// None where all charts are meant.
     pub target_branch: Option<String>,
+    pub checks_version_increment: bool,
 }

@@ -1,8 +1,10 @@
 //! The words that every other part speaks in. Nothing here does I/O or knows tokio or kube.
 
 pub mod addresses;
+pub mod baseline;
 pub mod caller;
 pub mod catalog;
+pub mod changes;
 pub mod chart_tree;
 pub mod compare;
 pub mod connection;

@@ -297,6 +297,13 @@ pub enum ReadBack {
     Unreadable(Refusal),
 }
 
+impl Cause {
+    /// A custom resource's refusal also remarks that its CEL rules were skipped, which is no cause.
+    pub fn is_about_skipped_rules(&self) -> bool {
+        self.message.contains("some validation rules were not checked")
+    }
+}
+
 impl Refusal {
     /// False where the server could not even decode the object.
     pub fn names_a_field(&self) -> bool {

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use serde_json::Value;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Segment {
     Key(String),
@@ -18,6 +20,37 @@ impl FieldPath {
             part.parse().map_or_else(|_| Segment::Key(part.replace("~1", "/").replace("~0", "~")), Segment::Index)
         };
         Self(pointer.split('/').skip(1).map(segment).collect())
+    }
+
+    /// From a field as a server names it, such as `spec.ports[0].name`. A key that holds a dot is taken for several.
+    pub fn from_dotted(field: &str) -> Self {
+        let segment = |part: &str| match part.strip_suffix(']') {
+            Some(within) => within.parse().map_or_else(|_| Segment::Key(within.to_owned()), Segment::Index),
+            None => Segment::Key(part.to_owned()),
+        };
+        Self(field.split(['.', '[']).filter(|part| !part.is_empty()).map(segment).collect())
+    }
+
+    pub fn segments(&self) -> &[Segment] {
+        &self.0
+    }
+
+    /// As it is shown, with the name of each item that has one in `object` in place of its index.
+    pub fn by_names(&self, mut object: &Value) -> String {
+        let mut text = String::new();
+        for segment in &self.0 {
+            match segment {
+                Segment::Key(key) => {
+                    object = &object[key];
+                    text += &format!("{}{key}", if text.is_empty() { "" } else { "." });
+                }
+                Segment::Index(index) => {
+                    object = &object[index];
+                    text += &format!("[{}]", object["name"].as_str().map_or(index.to_string(), str::to_owned));
+                }
+            }
+        }
+        text
     }
 
     pub fn key(&self, key: &str) -> Self {

@@ -129,7 +129,8 @@ impl Noise {
         noise
     }
 
-    fn of(&self, rendered: &Rendered) -> Option<&HashSet<String>> {
+    /// The JSON pointers of what is random in an object.
+    pub fn of(&self, rendered: &Rendered) -> Option<&HashSet<String>> {
         self.fields.get(&(rendered.file.clone(), rendered.kind().to_owned()))
     }
 

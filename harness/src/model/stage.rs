@@ -25,6 +25,7 @@ pub enum Stage {
     LostData,
     Rollback,
     OldValues,
+    CrdUpgrade,
     ClusterUpgrade,
 }
 
@@ -48,6 +49,7 @@ impl Stage {
             Self::LostData => "the upgrade was not checked for lost data",
             Self::Rollback => "the rollback was not tested",
             Self::OldValues => "the upgrade with old values was not tested",
+            Self::CrdUpgrade => "the CRDs were not held against the earlier ones",
             Self::ClusterUpgrade => "the cluster upgrade was not tested",
         }
     }

@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::baseline::BaselineRecord;
+use super::changes::{EarlierInstall, ObjectChange, ReleaseSummary, UpgradeRecord};
 use super::finding::{Excerpt, Sighting, Waiver};
 use super::rule::{Level, Severity};
 use super::stage::Stage;
@@ -37,6 +39,18 @@ pub struct GateRecord {
     pub is_narrowed: bool,
     /// The job fails only by `--fail-on-skip`.
     pub fails_by_a_skip: bool,
+    /// What the job saw of the baseline, if the chart has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<BaselineRecord>,
+    /// How the install of the earlier release went with the base's values, where that says something of this version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier_install: Option<EarlierInstall>,
+    /// With the base's values, an object that is no hook needs an API of Kubernetes' own that this version lacks.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_an_api: bool,
+    /// What the upgrade from the earlier release did, if it went through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub upgrade: Option<UpgradeRecord>,
 }
 
 impl GateRecord {
@@ -59,6 +73,10 @@ impl GateRecord {
         self.base = self.base.take().or(other.base);
         self.templates = self.templates.max(other.templates);
         self.is_narrowed |= other.is_narrowed;
+        self.lacks_an_api |= other.lacks_an_api;
+        self.earlier_install = self.earlier_install.or(other.earlier_install);
+        self.upgrade = self.upgrade.take().or(other.upgrade);
+        other.baseline.into_iter().for_each(|other| self.baseline.get_or_insert_default().join(other));
     }
 }
 
@@ -73,6 +91,9 @@ pub struct GateTerms {
     pub fail_on_skip: bool,
     /// `[gate.rules]` of `matrix.toml`.
     pub rules: BTreeMap<String, Level>,
+    /// chart-testing's file leaves `check-version-increment` on.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub checks_version_increment: bool,
     /// Where `matrix.toml` is, from the repository's root.
     pub matrix_file: String,
     /// Those of `matrix.toml`.
@@ -98,7 +119,10 @@ pub struct ChartSummary {
     /// Its `kubeVersion` admits a version of the matrix that the run left out.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub may_be_checked_elsewhere: bool,
-    /// The minors on which every job passed.
+    /// Its findings are held against a baseline.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_baseline: bool,
+    /// The minors on which every job passed, and no existing finding would have failed one.
     pub works_on: Vec<Minor>,
     /// The `kubeVersion` to write, where it claims more than works.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -107,6 +131,12 @@ pub struct ChartSummary {
     pub verdict: String,
     /// How much of the chart was checked.
     pub coverage: Coverage,
+    /// What the upgrade from the earlier release did with the base's values. Absent where none went through.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Vec<ObjectChange>>,
+    /// How it stands to the earlier release, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<ReleaseSummary>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

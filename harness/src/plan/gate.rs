@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::shard::{Part, Weight};
 use super::{Choice, Skip, unmet_settings};
+use crate::model::baseline::{InstallStep, WantedInstalls};
 use crate::model::constraint;
 use crate::model::matrix::{DEFAULT_PROFILE, Matrix, Spec};
 use crate::model::outcome::{Backend, Subject};
@@ -51,9 +52,20 @@ pub struct Scope {
     pub is_for_given_values: bool,
     /// Where shards share the installs. Each makes every render and dry run, and installs the given values.
     pub part: Option<Part>,
+    /// The job checks the chart's baseline, and of the installs makes only these.
+    pub baseline: Option<WantedInstalls>,
 }
 
 impl Scope {
+    /// Whether a variant, a switch or an explored value of this name is worth an install in this step.
+    pub fn wants(&self, step: InstallStep, name: &str) -> bool {
+        self.baseline.as_ref().is_none_or(|wanted| wanted.get(&step).is_some_and(|names| names.contains(name)))
+    }
+
+    pub fn wants_any(&self, step: InstallStep) -> bool {
+        self.baseline.as_ref().is_none_or(|wanted| wanted.contains_key(&step))
+    }
+
     /// Whether the install with this number is this job's to make.
     pub fn has_turn(&self, turn: usize) -> bool {
         !self.is_quick && self.part.as_ref().is_none_or(|part| part.has_turn(turn))

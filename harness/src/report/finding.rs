@@ -19,10 +19,21 @@ impl Finding {
         if self.k8s.is_empty() { subject } else { format!("{subject} on {}{helm}", list(&self.k8s)) }
     }
 
+    /// Its severity, and with a baseline whether it is new.
+    pub fn standing(&self) -> String {
+        self.status.map_or(self.severity.to_string(), |status| format!("{status} {}", self.severity))
+    }
+
+    /// For a list in which it has one line.
+    pub fn in_one_line(&self) -> String {
+        format!("{}: {}: {}", self.rule, self.heading(), self.message_in_one_line())
+    }
+
     /// All that is known beside its message, each with a label.
     pub fn particulars(&self) -> Vec<(&'static str, String)> {
         let is_usual = self.profiles.iter().all(|profile| profile == DEFAULT_PROFILE);
         let all = [
+            ("new", (!self.new_causes.is_empty()).then(|| self.new_causes.join("; "))),
             ("file", self.place()),
             ("source", self.numbered_source()),
             ("rendered", self.rendered.clone()),

@@ -17,7 +17,7 @@ pub fn annotations(report: &Report) -> String {
     };
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let problems =
-        report.problems().into_iter().filter(|problem| problem.waived.is_none() && problem.severity > Severity::Note);
+        report.problems().into_iter().filter(|problem| problem.is_open() && problem.severity > Severity::Note);
     let annotation = problems.map(|problem| {
         let place = problem.file.map(|file| format!("file={},line={},", property(&file), problem.line.unwrap_or(1)));
         format!(

@@ -14,7 +14,15 @@ pub struct Group<'a> {
 pub fn by_cause<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Group<'a>> {
     let mut groups: Vec<(_, Group)> = Vec::new();
     for finding in findings {
-        let key = (finding.rule, finding.severity, &finding.chart, &finding.reason, likeness(finding));
+        let key = (
+            finding.rule,
+            finding.severity,
+            finding.status,
+            &finding.new_causes,
+            &finding.chart,
+            &finding.reason,
+            likeness(finding),
+        );
         match groups.iter_mut().find(|(known, _)| *known == key) {
             Some((_, group)) => group.others.push(finding),
             None => groups.push((key, Group::of(finding))),

@@ -39,8 +39,14 @@ impl<'a> Page<'a> {
         groups::by_cause(faults).into_iter().chain(notes.into_iter().map(Group::of)).collect()
     }
 
-    fn lists(&self) -> [(&'static str, Vec<Group<'a>>); 2] {
-        [("Findings", Self::groups(&self.report.findings)), ("Waived", Self::groups(&self.report.waived))]
+    fn lists(&self) -> [(&'static str, Vec<Group<'a>>); 3] {
+        let (existing, new): (Vec<_>, Vec<_>) = self.report.findings.iter().partition(|own| own.is_existing());
+        let title = if self.report.fixed.is_some() { "New findings" } else { "Findings" };
+        [
+            (title, Self::groups(new)),
+            ("Existing findings", Self::groups(existing)),
+            ("Waived", Self::groups(&self.report.waived)),
+        ]
     }
 
     fn findings_of(&self, result: &JobResult) -> Vec<Group<'a>> {
@@ -57,7 +63,7 @@ impl<'a> Page<'a> {
 }
 
 /// A browser would drop or misread most control characters.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(|c: char| (c.is_control() && c != '\n' && c != '\t') || c == '\u{fffe}' || c == '\u{ffff}', "\u{fffd}")
 }
 

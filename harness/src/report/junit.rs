@@ -34,9 +34,11 @@ pub fn render(report: &Report) -> String {
 fn case(report: &Report, result: &JobResult) -> TestCase {
     let findings = report.findings.iter().filter(|finding| finding.concerns(result));
     let findings = findings.map(|finding| {
-        format!("\n\n{} {}: {}\n{}", finding.severity, finding.rule, finding.heading(), finding.in_words())
+        format!("\n\n{} {}: {}\n{}", finding.standing(), finding.rule, finding.heading(), finding.in_words())
     });
-    let text = (result.in_words() + &findings.collect::<String>()).trim().to_owned();
+    let fixed = report.fixed.iter().flatten().filter(|finding| finding.concerns(result));
+    let fixed = fixed.map(|finding| format!("\n\nfixed {}", finding.in_one_line()));
+    let text = (result.in_words() + &findings.chain(fixed).collect::<String>()).trim().to_owned();
     let mut status = match result.outcome {
         Outcome::Passed => TestCaseStatus::success(),
         // What is left out of the exit code must not fail a CI system's own count either.

@@ -1,6 +1,9 @@
-//! Markdown: a compatibility table for a chart's README, and below it what is wrong.
+//! Markdown: a compatibility table for a chart's README, and below it what is wrong and what the upgrade changes.
 
+use super::changes::Upgrade;
+use super::problems::Problem;
 use super::{Report, terminal};
+use crate::model::changes::ObjectChange;
 use crate::model::outcome::{JobResult, Outcome};
 use crate::model::rule::Severity;
 
@@ -8,17 +11,39 @@ pub fn render(report: &Report) -> String {
     up_to(report, usize::MAX)
 }
 
-/// Problems are left out from the end until the text fits.
+/// Entries are left out from the end until the text fits.
 pub fn up_to(report: &Report, length: usize) -> String {
-    let (minors, rows) = report.grid();
-    let mut text = "## Kubernetes compatibility\n\n".to_owned();
-    if !rows.is_empty() {
-        text += &format!(
-            "| |{}\n| --- |{}\n",
-            minors.iter().map(|minor| format!(" {minor} |")).collect::<String>(),
-            " :-: |".repeat(minors.len())
-        );
+    let mut text = format!("## Kubernetes compatibility\n\n{}", table(report));
+    let closing_lines = report.charts().flat_map(|chart| [chart.verdict.clone(), chart.coverage.in_words()]);
+    text.extend(closing_lines.chain(report.remarks()).chain([report.verdict()]).map(|line| paragraph(&line)));
+    let mut entries: Vec<String> = report.grouped_problems().iter().map(problem).chain(fixed(report)).collect();
+    for upgrade in report.upgrades() {
+        entries.push(format!("\n### {}\n", escape(&upgrade.heading())));
+        entries.extend(consequences(&upgrade).chain(upgrade.changes.iter().map(|own| change(&upgrade, own))));
     }
+    let rest = fitting(entries, length.saturating_sub(text.len()));
+    text + &rest
+}
+
+/// The first entries, within about this many bytes, and how many are left out.
+pub fn fitting(entries: Vec<String>, length: usize) -> String {
+    let (mut text, count) = (String::new(), entries.len());
+    for (index, entry) in entries.into_iter().enumerate() {
+        if text.len() + entry.len() > length {
+            return text + &format!("\n{} more are in the job's log.\n", count - index);
+        }
+        text += &entry;
+    }
+    text
+}
+
+pub fn table(report: &Report) -> String {
+    let (minors, rows) = report.grid();
+    if rows.is_empty() {
+        return String::new();
+    }
+    let heading: String = minors.iter().map(|minor| format!(" {minor} |")).collect();
+    let mut text = format!("| |{heading}\n| --- |{}\n", " :-: |".repeat(minors.len()));
     for (name, results) in rows {
         let cell = |result: Option<&JobResult>| match result
             .filter(|result| !result.out_of_range)
@@ -30,31 +55,48 @@ pub fn up_to(report: &Report, length: usize) -> String {
         };
         text += &format!("| {} |{}\n", escape(&name), results.into_iter().map(cell).collect::<String>());
     }
-    let closing_lines = report.charts().flat_map(|chart| [chart.verdict.clone(), chart.coverage.in_words()]);
-    for line in closing_lines.chain(report.remarks()).chain([report.verdict()]) {
-        text += &format!("\n{}\n", escape(&line.replace('`', "")));
-    }
-    let problems = report.grouped_problems();
-    for (index, problem) in problems.iter().enumerate() {
-        let label = if problem.waived.is_some() { "waived".to_owned() } else { problem.severity.to_string() };
-        let entry = match problem.severity {
-            Severity::Note => format!(
-                "\n- {label}: {}: {}\n",
-                escape(&problem.title),
-                escape(problem.text.lines().next().unwrap_or_default())
-            ),
-            _ => format!("\n### {label}: {}\n\n{}\n", escape(&problem.title), block(&problem.text)),
-        };
-        if text.len() + entry.len() > length {
-            return text + &format!("\n{} more are in the job's log.\n", problems.len() - index);
-        }
-        text += &entry;
-    }
     text
 }
 
+pub fn paragraph(line: &str) -> String {
+    format!("\n{}\n", escape(&line.replace('`', "")))
+}
+
+pub fn problem(problem: &Problem) -> String {
+    let status = problem.status.map(|status| format!("{status} ")).unwrap_or_default();
+    let label = if problem.waived.is_some() { "waived".to_owned() } else { format!("{status}{}", problem.severity) };
+    match problem.severity {
+        Severity::Note => {
+            format!(
+                "\n- {label}: {}: {}\n",
+                escape(&problem.title),
+                escape(problem.text.lines().next().unwrap_or_default())
+            )
+        }
+        _ => format!("\n### {label}: {}\n\n{}\n", escape(&problem.title), block(&problem.text)),
+    }
+}
+
+pub fn fixed(report: &Report) -> impl Iterator<Item = String> {
+    report.fixed.iter().flatten().map(|own| format!("\n- fixed: {}\n", escape(&own.in_one_line())))
+}
+
+pub fn consequences(upgrade: &Upgrade) -> impl Iterator<Item = String> + use<> {
+    upgrade.consequences().into_iter().map(|(label, text)| format!("\n- **{label}:** {}", escape(&text)))
+}
+
+/// One line, which opens to show the diff.
+pub fn change(upgrade: &Upgrade, change: &ObjectChange) -> String {
+    let line = super::html::escaped(&upgrade.line(change)).replace(['\n', '\t'], " ");
+    let diff = super::html::printable(change.diff.as_deref().unwrap_or_default());
+    // No line of the diff can end a fence that is longer than any run of backticks in it.
+    let fence = "`".repeat(diff.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    let body = if diff.is_empty() { String::new() } else { format!("{fence}diff\n{}\n{fence}\n\n", diff.trim_end()) };
+    format!("\n\n<details><summary>{line}</summary>\n\n{body}</details>\n")
+}
+
 /// One line in which nothing is markup.
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let character = |c: char| match c {
         '<' => "&lt;".to_owned(),
         '>' => "&gt;".to_owned(),

@@ -38,6 +38,7 @@ pub fn merge(reports: Vec<(String, Report)>) -> Result<Report> {
             let joined = merged.gate.get_or_insert_default();
             joined.fail_on = joined.fail_on.min(terms.fail_on);
             joined.fail_on_skip |= terms.fail_on_skip;
+            joined.checks_version_increment |= terms.checks_version_increment;
             joined.rules.extend(terms.rules);
             joined.matrix_file = terms.matrix_file;
             extend_once(&mut joined.waivers, terms.waivers);

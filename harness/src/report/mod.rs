@@ -1,5 +1,7 @@
 //! Folds events into a report, and writes a report in each format. Nothing here knows a cluster.
 
+mod changes;
+mod comment;
 mod finding;
 pub mod github;
 mod groups;
@@ -74,6 +76,9 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// The findings that a waiver covers, each with its `reason`.
     pub waived: Vec<Finding>,
+    /// With a baseline: the findings of its renders and dry runs that are gone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixed: Option<Vec<Finding>>,
     /// The gate's terms, and its verdict on each chart.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate: Option<GateTerms>,
@@ -133,7 +138,8 @@ impl Report {
     pub fn conclude(&mut self) {
         let Some(terms) = &mut self.gate else { return };
         let has_every_job = self.plan.shard.is_none() && self.results.len() >= self.plan.jobs;
-        Conclusion { findings: self.findings, waived: self.waived } = conclude(terms, &mut self.results, has_every_job);
+        Conclusion { findings: self.findings, waived: self.waived, fixed: self.fixed } =
+            conclude(terms, &mut self.results, has_every_job);
     }
 
     pub fn nothing_ran(&self) -> bool {
@@ -234,8 +240,8 @@ impl Report {
     }
 
     /// The report for a terminal, with colour codes that the output stream drops when it is piped.
-    pub fn to_terminal(&self, lists_every_note: bool) -> String {
-        terminal::render(self, lists_every_note)
+    pub fn to_terminal(&self, is_verbose: bool) -> String {
+        terminal::render(self, is_verbose)
     }
 
     /// The report as it may leave the tool.
@@ -258,11 +264,12 @@ fn row_and_column(result: &JobResult) -> impl Ord {
 
 type Render = fn(&Report) -> String;
 
-const FORMATS: [(&str, Render); 5] = [
+const FORMATS: [(&str, Render); 6] = [
     ("json", Report::to_json),
     ("junit", junit::render),
     ("sarif", sarif::render),
     ("markdown", markdown::render),
+    ("comment", comment::render),
     ("html", html::render),
 ];
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Report;
 use super::groups::{self, Group};
+use crate::model::baseline::Status;
 use crate::model::finding::Finding;
 use crate::model::list;
 use crate::model::outcome::{JobResult, Outcome};
@@ -21,6 +22,15 @@ pub struct Problem {
     pub identity: String,
     /// The reason of its waiver.
     pub waived: Option<String>,
+    /// None with no baseline, and for what is no finding.
+    pub status: Option<Status>,
+}
+
+impl Problem {
+    /// Whether it is neither waived nor in the baseline.
+    pub fn is_open(&self) -> bool {
+        self.waived.is_none() && self.status != Some(Status::Existing)
+    }
 }
 
 impl JobResult {
@@ -42,7 +52,7 @@ impl JobResult {
 }
 
 impl Report {
-    /// Worst first, with one for each finding.
+    /// The open ones come first, and of those the worst. There is one for each finding.
     pub fn problems(&self) -> Vec<Problem> {
         self.problems_of(self.findings.iter().chain(&self.waived).map(Group::of))
     }
@@ -65,6 +75,7 @@ impl Report {
             file: None,
             line: None,
             waived: None,
+            status: None,
         });
         let jobs = super::terminal::group(self.results.iter().filter(|result| result.is_a_problem()), |result| {
             (&result.subject, &result.reason, result.continue_on_error)
@@ -87,6 +98,7 @@ impl Report {
             file: results[0].file.clone().or_else(|| self.path_of(Some(&results[0].subject.name), None)),
             line: None,
             waived: None,
+            status: None,
         });
         let findings = groups.map(|group @ Group { first: finding, .. }| Problem {
             rule: finding.rule.to_string(),
@@ -97,9 +109,10 @@ impl Report {
             file: self.path_of(finding.chart.as_ref(), finding.file.as_deref()),
             line: finding.line,
             waived: finding.reason.clone(),
+            status: finding.status,
         });
         let mut all: Vec<Problem> = missing.chain(jobs).chain(findings).collect();
-        all.sort_by_key(|problem| std::cmp::Reverse(problem.severity));
+        all.sort_by_key(|problem| (!problem.is_open(), std::cmp::Reverse(problem.severity)));
         all
     }
 

@@ -34,6 +34,7 @@ pub struct Progress {
     jobs: Option<ProgressBar>,
     /// A cluster that fails takes many jobs with it, and many jobs find the same fault. Each is told once.
     told: HashSet<String>,
+    has_baseline: bool,
 }
 
 struct Shown {
@@ -73,7 +74,8 @@ impl Progress {
             }
             Event::Finished(result) => self.finished(result),
             Event::Paused => self.clear(),
-            Event::Using(_) | Event::Terms(_) | Event::Tick => {}
+            Event::Terms(terms) => self.has_baseline = terms.charts.iter().any(|chart| chart.has_baseline),
+            Event::Using(_) | Event::Tick => {}
         }
     }
 
@@ -135,7 +137,12 @@ impl Progress {
                 list(&finding.k8s),
                 list(&finding.variants)
             );
-            print_line(format!("{} {}", paint(BAD, format!("found error[{}]", finding.rule)), paint(PLAIN, text)));
+            let doubt = if self.has_baseline { " (the baseline may have it too)" } else { "" };
+            print_line(format!(
+                "{} {}",
+                paint(BAD, format!("found error[{}]", finding.rule)),
+                paint(PLAIN, text + doubt)
+            ));
         }
     }
 

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::problems::Problem;
 use super::{Exit, Report};
 use crate::host::fingerprint;
+use crate::model::baseline::Status;
 use crate::model::rule::Rule;
 
 const IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -19,11 +20,16 @@ pub fn render(report: &Report) -> String {
     let ids: BTreeSet<&str> = problems.iter().map(|problem| problem.rule.as_str()).collect();
     let driver = json!({ "name": "kubecompat", "version": env!("CARGO_PKG_VERSION"), "rules": ids.into_iter().map(rule).collect::<Value>() });
     let matrix_file = report.gate.as_ref().map_or("matrix.toml", |terms| &terms.matrix_file);
-    let run = json!({
+    let mut run = json!({
         "tool": { "driver": driver },
         "invocations": [{ "executionSuccessful": matches!(report.exit(), Exit::Held | Exit::Failed) }],
         "results": problems.iter().map(|problem| result(problem, matrix_file)).collect::<Value>(),
     });
+    // GitHub would open an alert for a result that is marked `absent`, so these stand apart.
+    if let Some(fixed) = &report.fixed {
+        run["properties"]["fixed"] =
+            fixed.iter().map(|own| json!({ "id": own.id, "ruleId": own.rule, "text": own.in_one_line() })).collect();
+    }
     format!(
         "{:#}\n",
         json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run] })
@@ -43,12 +49,16 @@ fn result(problem: &Problem, matrix_file: &str) -> Value {
     // Code scanning refuses a result with no place.
     let uri = utf8_percent_encode(problem.file.as_deref().unwrap_or(matrix_file), IN_PATHS).to_string();
     let place = json!({ "artifactLocation": { "uri": uri }, "region": { "startLine": problem.line.unwrap_or(1) } });
-    json!({
-        "ruleId": problem.rule,
-        "level": problem.severity,
-        "message": { "text": text },
-        "locations": [{ "physicalLocation": place }],
-        // This is the only key by which GitHub follows an alert from one commit to the next.
-        "partialFingerprints": { "primaryLocationLineHash": format!("{}:1", fingerprint(&problem.identity)) },
-    })
+    let mut result = json!({
+            "ruleId": problem.rule,
+            "level": problem.severity,
+            "message": { "text": text },
+            "locations": [{ "physicalLocation": place }],
+            // This is the only key by which GitHub follows an alert from one commit to the next.
+            "partialFingerprints": { "primaryLocationLineHash": format!("{}:1", fingerprint(&problem.identity)) },
+    });
+    if let Some(status) = problem.status {
+        result["baselineState"] = if status == Status::New { "new" } else { "unchanged" }.into();
+    }
+    result
 }

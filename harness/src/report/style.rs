@@ -30,10 +30,11 @@ pub fn indented(text: &str) -> String {
     text.lines().map(|line| paint(PLAIN, format!("  {line}").trim_end()) + "\n").collect()
 }
 
-pub fn diff(unified: &str) -> String {
+/// Its first `headers` lines name the files.
+pub fn diff(unified: &str, headers: usize) -> String {
     let line = |(index, line): (usize, &str)| {
         let style = match line.chars().next() {
-            _ if index < 2 => STRONG,
+            _ if index < headers => STRONG,
             Some('-') => AnsiColor::Red.on_default(),
             Some('+') => GOOD,
             Some('@') => AnsiColor::Cyan.on_default(),

@@ -5,16 +5,19 @@ use std::collections::BTreeSet;
 use anstyle::Style;
 
 use super::Report;
+use super::changes::Upgrade;
 use super::groups::{self, Group};
 use super::style::{self, BAD, CAUTION, FAINT, GOOD, PLAIN, STRONG, paint};
+use crate::model::changes::ObjectChange;
 use crate::model::finding::Finding;
 use crate::model::outcome::{JobResult, Outcome, SnapshotState};
 use crate::model::rule::Severity;
 use crate::model::{counted, list};
 
-pub fn render(report: &Report, lists_every_note: bool) -> String {
+pub fn render(report: &Report, is_verbose: bool) -> String {
     let sections = [
-        findings(report, lists_every_note),
+        changes(report, is_verbose),
+        findings(report, is_verbose),
         problems(report),
         table(report),
         skips(report),
@@ -85,7 +88,7 @@ fn problems(report: &Report) -> String {
 pub fn evidence(result: &JobResult) -> String {
     let [reason, diff, details] =
         [&result.reason, &result.diff, &result.details].map(|text| text.as_deref().unwrap_or_default());
-    [style::indented(reason), style::diff(diff), style::indented(details)].concat()
+    [style::indented(reason), style::diff(diff, 2), style::indented(details)].concat()
 }
 
 pub(super) fn cell(result: Option<&JobResult>) -> (Style, &'static str) {
@@ -113,8 +116,30 @@ fn table(report: &Report) -> String {
     text
 }
 
+/// The diffs, and what is beyond the first lines of a long list, come only with `-v`.
+fn changes(report: &Report, is_verbose: bool) -> String {
+    const MOST_LINES: usize = 20;
+    let shortened = |mut lines: Vec<String>| {
+        let more = if is_verbose { 0 } else { lines.split_off(lines.len().min(MOST_LINES)).len() };
+        lines.extend((more > 0).then(|| paint(FAINT, format!("  and {more} more; -v lists them")) + "\n"));
+        lines.concat()
+    };
+    let of_chart = |upgrade: &Upgrade| {
+        let change = |change: &ObjectChange| {
+            let diff = change.diff.as_deref().filter(|_| is_verbose).unwrap_or_default();
+            style::indented(&upgrade.line(change)) + &style::diff(diff, 0)
+        };
+        let consequences =
+            upgrade.consequences().into_iter().map(|(label, text)| style::indented(&format!("{label}: {text}")));
+        let (changes, consequences) =
+            (shortened(upgrade.changes.iter().map(change).collect()), shortened(consequences.collect()));
+        format!("{}\n{changes}{consequences}", paint(STRONG, upgrade.heading()))
+    };
+    report.upgrades().iter().map(of_chart).collect()
+}
+
 /// The errors come last, where a terminal leaves them in sight. The notes of one cause take one line.
-fn findings(report: &Report, lists_every_note: bool) -> String {
+fn findings(report: &Report, is_verbose: bool) -> String {
     let brief = |label: &str, Group { first, others }: &Group, words: &str| {
         let values = first.variants.iter().filter(|_| first.object.is_none()).map(|name| format!(" ({name})"));
         let more = if others.is_empty() {
@@ -130,18 +155,32 @@ fn findings(report: &Report, lists_every_note: bool) -> String {
         .waived
         .iter()
         .map(|own| brief(&format!("waived {}", own.rule), &Group::of(own), own.reason.as_deref().unwrap_or_default()));
-    let notes = if lists_every_note {
-        of(Severity::Note).map(Group::of).collect()
-    } else {
-        groups::by_cause(of(Severity::Note))
-    };
+    let notes =
+        if is_verbose { of(Severity::Note).map(Group::of).collect() } else { groups::by_cause(of(Severity::Note)) };
     let notes = notes.iter().map(|group| brief(group.first.rule.id, group, &group.first.message));
-    let faults = groups::by_cause(of(Severity::Warning).chain(of(Severity::Error))).into_iter().map(|group| {
+    let (existing, faults): (Vec<_>, Vec<_>) =
+        of(Severity::Warning).chain(of(Severity::Error)).partition(|own| own.is_existing() && !is_verbose);
+    let existing = groups::by_cause(existing);
+    let existing = existing
+        .iter()
+        .map(|group| brief(&format!("{}[{}]", group.first.standing(), group.first.rule), group, &group.first.message));
+    let fixed = report.fixed.iter().flatten().map(|own| paint(GOOD, format!("fixed {}", own.in_one_line())) + "\n");
+    let faults = groups::by_cause(faults).into_iter().map(|group| {
         let Finding { rule, severity, .. } = group.first;
-        let label = paint(if *severity == Severity::Error { BAD } else { CAUTION }, format!("{severity}[{rule}]"));
+        let label = paint(
+            if *severity == Severity::Error { BAD } else { CAUTION },
+            format!("{}[{rule}]", group.first.standing()),
+        );
         format!("\n{label} {}\n{}", paint(STRONG, group.first.heading()), style::indented(&group.in_words()))
     });
-    waived.chain(notes).chain(faults).collect::<String>().trim_start_matches('\n').to_owned()
+    waived
+        .chain(notes)
+        .chain(existing)
+        .chain(fixed)
+        .chain(faults)
+        .collect::<String>()
+        .trim_start_matches('\n')
+        .to_owned()
 }
 
 fn skips(report: &Report) -> String {
@@ -224,11 +263,17 @@ impl Report {
         if self.gate.is_some() {
             let found = |severity: Severity| {
                 counted(
-                    self.findings.iter().filter(|finding| finding.severity == severity).count(),
+                    self.findings.iter().filter(|own| own.severity == severity && !own.is_existing()).count(),
                     &severity.to_string(),
                 )
             };
-            verdict += &format!("; {}", list([Severity::Error, Severity::Warning, Severity::Note].map(found)));
+            let found = list([Severity::Error, Severity::Warning, Severity::Note].map(found));
+            let existing =
+                self.findings.iter().filter(|own| own.is_existing() && own.severity > Severity::Note).count();
+            verdict += &match &self.fixed {
+                Some(fixed) => format!("; new: {found}; {existing} existing, {} fixed", fixed.len()),
+                None => format!("; {found}"),
+            };
         }
         verdict
     }

@@ -65,7 +65,12 @@ impl Case {
 /// Insta prints the difference. Its panic is caught, so that one run shows every case that differs.
 fn is_as_pinned(name: &str, results: &[&Value], findings: &[&Value]) -> bool {
     let outcome = |result: &&Value| format!("{} helm {}: {}\n", result["k8s"], result["helm"], result["outcome"]);
-    let finding = |found: &&Value| format!("\n{}", yaml_serde::to_string(found).unwrap());
+    let finding = |found: &&Value| {
+        let mut found = (*found).clone();
+        // A hash says nothing to whoever reads the pin.
+        assert!(found.as_object_mut().unwrap().shift_remove("id").is_some());
+        format!("\n{}", yaml_serde::to_string(&found).unwrap())
+    };
     let outcomes = results.iter().map(outcome).collect::<String>().replace('"', "");
     let text = outcomes + &findings.iter().map(finding).collect::<String>();
     let mut settings = insta::Settings::clone_current();

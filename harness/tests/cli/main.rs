@@ -19,6 +19,7 @@ mod kind;
 mod lifetime;
 mod limits;
 mod manifests;
+mod pull_requests;
 mod redaction;
 mod saved_files;
 mod serve;

@@ -12,7 +12,7 @@ from jsonschema import Draft7Validator
 
 ROOT = Path(__file__).resolve().parents[3]
 BINARY = Path(os.environ.get("KUBECOMPAT_BINARY", ROOT / "target/debug/kubecompat")).resolve()
-FORMATS = ("json", "junit", "sarif", "markdown", "html")
+FORMATS = ("json", "junit", "sarif", "markdown", "comment", "html")
 
 
 def kubecompat(*arguments: str | Path, cwd: Path = ROOT, **variables: str) -> subprocess.CompletedProcess[str]:
@@ -76,6 +76,16 @@ def merged_reports(
     project: Path, run_reports: Path, gate_reports: Path, tmp_path_factory: pytest.TempPathFactory
 ) -> Path:
     return failing(project, tmp_path_factory.mktemp("merged"), "merge", run_reports / "json", gate_reports / "json")
+
+
+@pytest.fixture(scope="session")
+def review_reports(project: Path, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Of the same chart against a baseline, with new, existing and fixed findings, and objects that change."""
+    earlier = tmp_path_factory.mktemp("earlier")
+    shutil.copytree(project / "charts/app", earlier, dirs_exist_ok=True)
+    (earlier / "templates/budget.yaml").write_text("{ apiVersion: v1, kind: ConfigMap, metadata: { name: old }, dta: { a: b } }")
+    flags = ("--backend=process", f"--baseline={earlier}", f"--from={earlier}")
+    return failing(project, tmp_path_factory.mktemp("review"), "gate", *flags)
 
 
 @pytest.fixture(params=["run", "gate", "merged"])

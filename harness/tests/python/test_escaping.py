@@ -24,6 +24,7 @@ TEXT = "\n".join([*MARKUP, "", "```", "# heading", "\r::warning::forged", "\x1b[
 NAME = "::notice::forged " + " ".join(MARKUP)
 NAMES = {"name", "chart", "object", "namespace", "file", "field", "folder", "server", "source", "variants"}
 MESSAGES = {"reason", "message", "fix", "reproduce", "diff", "notes", "calls", "helm-command", "rendered", "text"}
+NAMES |= {"summary", "rights", "images", "values-added"}
 
 
 def spoil(value: object, key: str = "") -> object:
@@ -88,6 +89,17 @@ def test_a_name_stays_in_its_cell(spoilt: Path, name: str) -> None:
     cells = [[cell.text_content().replace("\u200b", "") for cell in row] for row in rows]
     assert [name for name, _ in cells][:2] == [f"{NAME} app/helm3", f"{NAME} hook"]
     assert [outcome for _, outcome in cells][:2] in (["FAIL", "FAIL"], ["❌", "❌"])
+
+
+@pytest.mark.parametrize("name", ["html", "markdown", "comment"])
+def test_a_review_shows_its_diffs_as_text(review_reports: Path, tmp_path_factory: pytest.TempPathFactory, name: str) -> None:
+    report = json.loads((review_reports / "json").read_bytes())
+    assert report["fixed"] and report["gate"]["charts"][0]["changes"]
+    assert {finding["status"] for finding in report["findings"]} == {"new", "existing"}
+    parse = PARSERS.get(name, markdown)
+    plain, spoilt = (parse(render(own, tmp_path_factory.mktemp(name)) / name) for own in (report, spoil(report)))
+    assert outline(spoilt) == outline(plain) and not spoilt.xpath("//script | //img")
+    assert any("\n".join(MARKUP) in own.text_content() for own in spoilt.xpath("//details/pre[@class='diff'] | //code"))
 
 
 def test_junit_keeps_a_name(spoilt: Path) -> None:

@@ -38,7 +38,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
             (Some(old), Some(new)) => {
                 differing += 1;
                 let diff = judge::diff((&from.to_string(), old), (&to.to_string(), new));
-                style::print(format!("{}\n{}\n", paint(STRONG, subject), style::diff(&diff)));
+                style::print(format!("{}\n{}\n", paint(STRONG, subject), style::diff(&diff, 2)));
             }
             (None, None) => {}
             (old, _) => {

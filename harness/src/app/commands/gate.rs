@@ -60,6 +60,9 @@ pub struct Arguments {
     /// The release to upgrade from: a folder, a .tgz, a git ref, a repository or an OCI reference
     #[arg(long, value_name = "PREVIOUS")]
     from: Option<String>,
+    /// Fail only on the findings that this earlier state lacks, such as origin/main. It is written as for --from
+    #[arg(long, value_name = "PREVIOUS")]
+    baseline: Option<String>,
     /// A values file that lies beneath every variant. Repeatable
     #[arg(short = 'f', long, value_name = "FILE")]
     values: Vec<PathBuf>,
@@ -203,6 +206,7 @@ impl Arguments {
             (self.execution.policy(), terms::of_run(project, choice, &targets, &left_out, self.quick));
         terms.fail_on = self.fail_on.map_or(terms.fail_on, Severity::from);
         terms.fail_on_skip = policy.fail_on_skip;
+        terms.checks_version_increment = found.ct.checks_version_increment;
         events.emit(Event::Terms(terms.clone()));
         let crds = &RealCrds::new(self.crds.files(&pool.programs), events);
         // Whoever keeps a failed job's cluster wants the job run.
@@ -233,7 +237,7 @@ impl Arguments {
         for (path, config) in &found.paths {
             match prepare(&tools, path, self.over(config.clone(), &helm).await?).await? {
                 Some(target) if targets.iter().any(|other| other.name == target.name) => {
-                    targets.push(Target { name: target.argument.clone(), flags: self.flags(), ..target })
+                    targets.push(Target { flags: self.flags(), ..target.named_by_its_path() })
                 }
                 Some(target) => targets.push(Target { flags: self.flags(), ..target }),
                 None => {
@@ -254,8 +258,9 @@ impl Arguments {
             assignments: self.set.iter().flat_map(|text| values::assignments(text)).collect(),
         };
         config.values = config.values.under(&set);
-        config.from =
-            self.from.as_deref().map(|text| input::chart::previous(text, Path::new("."))).transpose()?.or(config.from);
+        let previous = |flag: &Option<String>| flag.as_deref().map(|text| input::chart::previous(text, Path::new(".")));
+        config.from = previous(&self.from).transpose()?.or(config.from);
+        config.baseline = previous(&self.baseline).transpose()?.or(config.baseline);
         config.namespace = self.namespace.clone().or(config.namespace);
         config.release_name = self.release_name.clone().or(config.release_name);
         config.skip_switches.extend(self.skip_switches.iter().cloned());
@@ -278,7 +283,7 @@ impl Arguments {
 
     /// All that a chart's verdict depends on, less the settings that every chart shares.
     fn inputs_of(&self, path: &Path, config: &ChartConfig) -> Vec<PathBuf> {
-        let earlier = self.from.iter().map(PathBuf::from).filter(|path| path.exists());
+        let earlier = self.from.iter().chain(&self.baseline).map(PathBuf::from).filter(|path| path.exists());
         let named = self.values.iter().chain(&self.samples).cloned().chain(earlier);
         [inputs::of_target(path, config), inputs::reached_from(named.collect())].concat()
     }
@@ -289,6 +294,7 @@ impl Arguments {
         };
         let single = [
             ("--from", self.from.clone()),
+            ("--baseline", self.baseline.clone()),
             ("--crds", self.crds.flag()),
             ("--namespace", self.namespace.clone()),
             ("--release-name", self.release_name.clone()),

@@ -21,7 +21,7 @@ pub struct Arguments {
     /// Fail unless there are this many reports. A missing shard is found without it, but not a whole missing plan
     #[arg(long, value_name = "N")]
     expect: Option<usize>,
-    /// Also write a report: json, junit, sarif, markdown or html. Repeatable
+    /// Also write a report: json, junit, sarif, markdown, comment or html. Repeatable
     #[arg(long, value_name = "FORMAT=PATH")]
     report: Vec<Destination>,
 }

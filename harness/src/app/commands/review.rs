@@ -32,7 +32,7 @@ pub fn accept(arguments: &Arguments) -> Result<Exit> {
 
 pub fn review(arguments: &Arguments) -> Result<Exit> {
     decide_each(arguments, |name, diff| {
-        style::print(format!("{}\n{}", paint(STRONG, name), style::diff(diff)));
+        style::print(format!("{}\n{}", paint(STRONG, name), style::diff(diff, 2)));
         loop {
             style::print("[a]ccept, [r]eject, [s]kip or [q]uit? ");
             let answer = std::io::stdin().lines().next().transpose().context("read the answer")?;

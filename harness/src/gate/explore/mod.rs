@@ -10,6 +10,7 @@ pub mod packing;
 pub mod pass_through;
 #[cfg(test)]
 mod properties;
+pub mod removals;
 pub mod samples;
 mod schema;
 pub mod search;

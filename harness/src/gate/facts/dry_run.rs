@@ -8,6 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::model::compare::{self, Change, ChangeKind};
+use crate::model::finding::FieldCause;
 use crate::model::kinds::{self, ApiKind};
 use crate::model::object::{Json, group_of, is_blank, is_zero};
 use crate::model::observation::{Refusal, Written};
@@ -15,6 +16,9 @@ use crate::model::path::FieldPath;
 use crate::model::rendered::Rendered;
 use crate::model::version::{Helm, K8s, Minor};
 use crate::model::{essence, pattern};
+
+/// What is said of a field that a rejected object would also lose.
+pub const NOT_STORED: &str = "the field would not be stored";
 
 #[derive(Clone)]
 pub struct DryRun {
@@ -45,6 +49,8 @@ pub struct Answers {
     pub is_taken_namespace: bool,
     /// The third party's release whose CRD the gate installed for it.
     pub crd_release: Option<String>,
+    /// Where it is rejected and there is a baseline: all that is wrong with it, and not only what the server says first.
+    pub all_causes: Vec<FieldCause>,
 }
 
 pub enum Create {
@@ -81,6 +87,7 @@ impl Answers {
             rejected_by: BTreeMap::new(),
             is_taken_namespace: false,
             crd_release: None,
+            all_causes: Vec::new(),
         }
     }
 
@@ -199,6 +206,15 @@ pub enum Objection {
     UndeclaredField,
     DuplicateEntries,
     Other,
+}
+
+impl ApplyRejection {
+    /// Each list with repeated entries. Other rejections are not listed in full.
+    pub fn parts(&self) -> Vec<FieldCause> {
+        static REPEAT: LazyLock<Regex> = LazyLock::new(|| pattern(r"[ \n]\.([a-zA-Z][^ ]*): (duplicate entries.*)"));
+        let part = |found: regex::Captures| FieldCause { field: found[1].to_owned(), message: found[2].to_owned() };
+        REPEAT.captures_iter(&self.refusal.message).map(part).collect()
+    }
 }
 
 impl From<Refusal> for ApplyRejection {

@@ -4,6 +4,7 @@
 
 mod divergence;
 mod dry_run;
+mod history;
 mod identity;
 mod makers;
 mod release;
@@ -15,6 +16,7 @@ use serde_json::Value;
 
 pub use self::divergence::*;
 pub use self::dry_run::*;
+pub use self::history::*;
 pub use self::identity::*;
 pub use self::makers::*;
 pub use self::release::*;
@@ -110,6 +112,10 @@ pub enum Fact {
     OperatorFallsShort(Shortfall),
     /// What the earlier release has under `crds/`.
     EarlierCrds(Render),
+    CrdBroken(CrdBreak),
+    ValueRemoved(RemovedValue),
+    /// The chart's files have changed, and its version is no higher.
+    VersionNotRaised(UnraisedVersion),
     /// After a cluster upgrade, Helm cannot read the release, which stores an API that is gone.
     Stranded(Stranded),
     /// Something was not looked at, although its stage ran.
@@ -125,6 +131,9 @@ pub struct OtherRender {
     /// The objects of the usual render that this one lacks.
     pub missing: Render,
 }
+
+/// What is said of each object where one command fails on several.
+pub const FAILS_TOO: &str = "the command fails on it";
 
 pub struct CommandFailure {
     pub stage: Stage,
@@ -178,6 +187,9 @@ impl Fact {
             | Self::SecondRelease(_)
             | Self::FailsAsDependency(_)
             | Self::Stranded(_)
+            | Self::CrdBroken(_)
+            | Self::ValueRemoved(_)
+            | Self::VersionNotRaised(_)
             | Self::Gap(_)
             | Self::Skipped(_) => return None,
             Self::RenderFailed(_)

@@ -15,6 +15,7 @@ use crate::gate::explore::trials::{self, Trial};
 use crate::gate::stages::reading;
 use crate::gate::templates::{How, Landing, is_truthy};
 use crate::gate::variants::RenderedVariant;
+use crate::model::baseline::InstallStep;
 use crate::model::error::Result;
 use crate::model::finding::Excerpt;
 use crate::model::gate::ChartConfig;
@@ -121,6 +122,8 @@ pub async fn install(
     solver: Option<&Solver<'_>>,
     trials: &[Trial],
 ) -> Result<()> {
+    let is_wanted = |keys: &Vec<String>| job.job.scope().wants(InstallStep::ExploredValues, &dotted(keys));
+    let trials: Vec<&Trial> = trials.iter().filter(|trial| trial.subject.as_ref().is_none_or(is_wanted)).collect();
     let Some(solver) = solver.filter(|_| !trials.is_empty()) else { return Ok(()) };
     let (mut batches, mut search) = (pack(solver, trials), Search::default());
     batches.sort_by_key(|batch| std::cmp::Reverse(batch.len()));

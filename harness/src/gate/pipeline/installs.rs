@@ -14,6 +14,7 @@ use crate::gate::variants::{Origin, RenderedVariant};
 use crate::gate::verdict::severity;
 use crate::helm::HelmProgram;
 use crate::model::Locked;
+use crate::model::baseline::InstallStep;
 use crate::model::error::Result;
 use crate::model::object_id::ObjectId;
 use crate::model::pod::PodTemplate;
@@ -57,10 +58,14 @@ pub fn begin<'a>(job: &ChartJob<'a>, variants: &Variants) -> Installs<'a> {
 fn share<'v>(job: &ChartJob, variants: &'v Variants, mixtures: &mut Vec<Mixture>) -> Vec<&'v RenderedVariant> {
     let (scope, mut turns, mut seen) = (job.job.scope(), 0.., HashSet::new());
     let mut is_next_ours = || turns.next().is_some_and(|turn| scope.has_turn(turn));
-    let distinct = variants.own().filter(|own| seen.insert(job.dry_runs.noise.digests(&own.render)));
+    let is_wanted = |name: &str| scope.wants(InstallStep::LifeCycles, name);
+    let wanted = variants.own().filter(|own| {
+        is_wanted(&own.variant.name) || (own.variant.is_base && scope.wants_any(InstallStep::LifeCycles))
+    });
+    let distinct = wanted.filter(|own| seen.insert(job.dry_runs.noise.digests(&own.render)));
     // Other installs are held against those of the given values, so every part of a job has to know them.
     let own = distinct.filter(|own| (own.variant.is_given() && !scope.is_quick) || is_next_ours()).collect();
-    mixtures.retain(|_| is_next_ours());
+    mixtures.retain(|own| is_next_ours() && own.whole.variant.switches.iter().any(|switch| is_wanted(&switch.name())));
     own
 }
 
@@ -75,6 +80,7 @@ pub async fn run(
     if own.is_empty() {
         return Ok(());
     }
+    ledger.begin(InstallStep::LifeCycles);
     let at_providers = if job.job.scope().has_turn(0) { at_providers } else { &[] };
     let foreseen = foresee(job, variants, own.iter().copied().chain(mixtures.iter().map(|mixture| &mixture.whole)));
     progress.stage("installing", foreseen.len() + at_providers.len());

@@ -18,6 +18,7 @@ use crate::gate::variants::mixtures::Server;
 use crate::gate::variants::{Origin, RenderedVariant, Variant};
 use crate::gate::verdict::consequences::follows_from;
 use crate::gate::verdict::ledger::Ledger;
+use crate::model::baseline::InstallStep;
 use crate::model::error::Result;
 use crate::model::event::Task;
 use crate::model::object_id::ObjectId;
@@ -54,13 +55,25 @@ impl<'a> Job<'a> {
         &self.cluster.setup.job.scope
     }
 
+    /// Whether the job is to take this step now. That on a bare cluster also dry-runs, which `--quick` keeps.
+    pub fn begins(&self, step: InstallStep) -> bool {
+        let scope = self.scope();
+        self.ledger.begin(step);
+        let is_ours = scope.has_turn(step as usize) || (scope.is_quick && step == InstallStep::BareCluster);
+        is_ours && scope.wants_any(step)
+    }
+
     pub fn stand_ins_for_prerequisites(&self) -> Option<StandIns> {
         if self.cluster.target().config.prerequisites.is_empty() { None } else { self.cluster.stand_ins() }
     }
 
     /// Less the faults that only come of an object of `render` having been left out.
     pub fn judge(&self, cycle: LifeCycle, variant: &Variant, render: &Render, optional: &[ObjectId]) -> Judged {
-        let LifeCycle { rejections, fresh, upgrade, installed, .. } = cycle;
+        let LifeCycle { rejections, fresh, upgrade, installed, earlier_install, transition, .. } = cycle;
+        if variant.is_base {
+            self.ledger.edit(|record| record.earlier_install = record.earlier_install.or(earlier_install));
+            transition.iter().for_each(|transition| self.ledger.note_upgrade(transition, render));
+        }
         let judge = |evidence| self.ledger.judge(evidence, variant, &installed, optional);
         let left_out: Vec<_> =
             render.iter().filter(|own| !installed.iter().any(|kept| Arc::ptr_eq(kept, own))).collect();

@@ -3,6 +3,7 @@
 mod bare_cluster;
 mod blame;
 mod companions;
+mod earlier_release;
 mod examiner;
 mod exploration;
 mod first_look;
@@ -12,6 +13,7 @@ pub mod job;
 mod manifests;
 mod portability;
 mod remarks;
+mod removed_values;
 mod upgrades;
 mod values;
 
@@ -19,6 +21,7 @@ use self::job::{ChartJob, Ending, Job};
 use super::source::target::{Content, ReadyChart, Target};
 use super::stages::life_cycle;
 use super::variants::Variant;
+use crate::model::baseline::InstallStep;
 use crate::model::error::Result;
 use crate::model::stage::Stage;
 
@@ -45,8 +48,7 @@ async fn check_chart(job: &Job<'_>, chart: &ReadyChart) -> Result<Ending> {
         Err(ending) => return Ok(ending),
     };
     first_look::take(&job, &base).await?;
-    let scope = job.job.scope();
-    if scope.is_for_given_values {
+    if job.job.scope().is_for_given_values {
         let variants = values::render_and_dry_run(&job, base, None).await?;
         drop(stand_ins);
         let installs = installs::begin(&job, &variants);
@@ -64,6 +66,7 @@ async fn check_chart(job: &Job<'_>, chart: &ReadyChart) -> Result<Ending> {
         let at_providers = portability::check_other_renders(&job, &variants, &mixtures).await?;
         let wholes: Vec<_> = mixtures.iter().map(|mixture| mixture.whole.clone()).collect();
         let renamed = identity::check(&job, &variants, &wholes).await?;
+        earlier_release::check(&job, &variants, solver.as_ref()).await?;
         drop(stand_ins);
         job.renderer.end_residents();
 
@@ -71,20 +74,20 @@ async fn check_chart(job: &Job<'_>, chart: &ReadyChart) -> Result<Ending> {
         installs::run(&job, &variants, &installs, mixtures, &at_providers).await.map(|()| (explored, wholes, renamed))
     };
     let (explored, wholes, renamed) = job.job.spares.help(&installs, in_order).await?;
-    if scope.has_turn(1) {
+    if job.job.begins(InstallStep::ExploredValues) {
         exploration::install(&job, &variants, solver.as_ref(), &explored).await?;
     }
-    if scope.has_turn(2) {
+    if job.job.begins(InstallStep::RenamedRelease) {
         identity::install(&job, &variants, renamed).await?;
     }
-    if scope.has_turn(3) || scope.is_quick {
+    if job.job.begins(InstallStep::BareCluster) {
         bare_cluster::check(&job, &variants, &wholes).await?;
     }
-    if scope.has_turn(4) || scope.is_quick {
+    if job.job.begins(InstallStep::OldValues) {
         upgrades::check_old_values(&job, &variants).await?;
     }
     // This is last, since the cluster is of no use afterwards.
-    if scope.has_turn(5) {
+    if job.job.begins(InstallStep::ClusterUpgrade) {
         upgrades::upgrade_cluster(&job, &variants).await?;
     }
     Ok(Ending::Examined)

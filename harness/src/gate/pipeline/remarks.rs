@@ -9,6 +9,10 @@ use crate::model::{glob, suggest};
 /// `names` are the dotted paths of the switches, and of the values that are explored.
 pub fn on_flags(job: &ChartJob, variants: &Variants, names: &[String]) -> Result<()> {
     let (chart, ledger, config) = (job.chart, job.job.ledger, &job.job.cluster.target().config);
+    // The flags are meant for today's chart.
+    if job.job.scope().baseline.is_some() {
+        return Ok(());
+    }
     for assignment in &config.values.assignments {
         let path = keys(assignment.split(['=', '[']).next().unwrap_or_default());
         // A map that a template writes out whole passes on keys that the chart never names.

@@ -13,16 +13,7 @@ use crate::model::stage::Stage;
 
 pub async fn check_old_values(job: &ChartJob<'_>, variants: &Variants) -> Result<()> {
     let (Job { cluster, ledger, progress, .. }, base) = (job.job, &variants.base);
-    let (earlier, Some(helm)) = (&job.chart.previous, cluster.helms.last()) else { return Ok(()) };
-    let fact = match earlier {
-        Some(Ok(earlier)) if !job.renderer.crds.is_empty() => {
-            Some(Fact::EarlierCrds(job.renderer.crds_of(&earlier.path)?))
-        }
-        Some(Err(why)) => Some(Fact::gap(format!("there is no earlier release to upgrade from: {why}"))),
-        _ => None,
-    };
-    ledger.take(Evidence::from_iter(fact), &base.variant, &base.render);
-    let (Some(Ok(earlier)), false) = (earlier, job.job.scope().is_quick) else { return Ok(()) };
+    let (Some(earlier), Some(helm)) = (cluster.target().earlier(), cluster.helms.last()) else { return Ok(()) };
     let candidates = old_values::candidates(job.chart, earlier, &cluster.target().config.values, &base.variant.values);
     progress.stage("upgrading with old values", candidates.len());
     let plan = job.plan(base, helm.wanted, &variants.optional);

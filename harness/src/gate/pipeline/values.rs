@@ -30,8 +30,9 @@ pub fn check_metadata(job: &Job, chart: &ReadyChart) -> bool {
         record.is_narrowed = !config.only_variants.is_empty() || job.scope().is_for_given_values;
     });
     let malformed = chart.files.kube_version.clone().filter(|_| chart.has_malformed_kube_version);
+    let unraised = chart.unraised.clone().map(Fact::VersionNotRaised);
     job.ledger.take(
-        malformed.map(Fact::MalformedKubeVersion).into_iter().collect(),
+        malformed.map(Fact::MalformedKubeVersion).into_iter().chain(unraised).collect(),
         &Variant::defaults(&config.values),
         &Render::new(),
     );
@@ -180,7 +181,8 @@ pub async fn render_and_dry_run(
 pub fn require_an_object(job: &ChartJob, variants: &Variants) -> Result<()> {
     let (ledger, mut is_reached) = (job.job.ledger, variants.all().any(|own| !own.render.is_empty()));
     ledger.edit(|record| is_reached |= record.unrendered.as_ref().is_some_and(|files| files.len() < record.templates));
-    if is_reached || ledger.has_a_fault() {
+    // An empty baseline only makes every finding new.
+    if is_reached || ledger.has_a_fault() || job.job.scope().baseline.is_some() {
         return Ok(());
     }
     Err(Error::environment("the chart renders no object under any values, so nothing was checked")

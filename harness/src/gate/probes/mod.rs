@@ -3,6 +3,7 @@
 pub mod admission;
 pub mod budgets;
 pub mod checkpoint;
+pub mod hidden_causes;
 pub mod holdings;
 pub mod hooks;
 pub mod leftovers;
@@ -10,6 +11,7 @@ pub mod operator;
 pub mod pod_security;
 pub mod pods;
 pub mod readiness;
+pub mod release_state;
 pub mod scaling;
 pub mod settings;
 pub mod survey;

@@ -44,7 +44,7 @@ impl Key {
     }
 
     pub fn with_target(mut self, target: &Target) -> Option<Self> {
-        let Target { name, argument, folder, config, flags, content } = target;
+        let Target { name, argument, folder, config, flags, content, baseline } = target;
         let mut config = config.clone();
         // A served program can be anything.
         if !config.serve.is_empty() {
@@ -59,6 +59,11 @@ impl Key {
             };
         }
         let key = self.with((name, argument, folder, config, flags));
+        let key = match baseline {
+            Some(Ok(baseline)) => key.with_target(baseline)?,
+            Some(Err(why)) => key.with(why),
+            None => key,
+        };
         match content {
             Content::Chart(chart) => key.with_chart(chart),
             Content::Manifests { objects, previous } => {

@@ -11,6 +11,7 @@ use super::source::target::Target;
 use crate::host::files;
 use crate::model::event::Event;
 use crate::model::outcome::{Backend, JobResult, Outcome};
+use crate::model::verdict::GateRecord;
 use crate::model::version::Helm;
 use crate::plan::gate::GateJob;
 use crate::programs::{Installed, Package, Programs, Wanted};
@@ -22,8 +23,8 @@ const LIFETIME: Duration = Duration::from_hours(30 * 24);
 pub struct Remembered<'a> {
     programs: &'a Programs,
     crds: &'a RealCrds,
-    /// For each target: all that its jobs share. None where that cannot be known.
-    shared: Vec<Option<Key>>,
+    /// For each target, and for its baseline: all that its jobs share. None where that cannot be known.
+    shared: Vec<[Option<Key>; 2]>,
     may_reuse: bool,
 }
 
@@ -36,7 +37,9 @@ impl<'a> Remembered<'a> {
         let entries = programs.cache().results().read_dir().into_iter().flatten().flatten();
         entries.filter(is_old).for_each(|entry| drop(files::remove(&entry.path())));
         let of_the_run = Key::of_the_tool().and_then(|key| key.with_crds(crds.files()));
-        let shared = targets.iter().map(|target| of_the_run.clone()?.with_target(target)).collect();
+        let key_of = |target: &Target| of_the_run.clone()?.with_target(target);
+        let keys_of = |target: &Target| [key_of(target), target.baseline.iter().flatten().find_map(|own| key_of(own))];
+        let shared = targets.iter().map(keys_of).collect();
         Self { programs, crds, shared, may_reuse }
     }
 
@@ -53,7 +56,9 @@ impl<'a> Remembered<'a> {
 
     /// A cache that cannot be written only costs the work next time.
     pub fn keep(&self, job: &GateJob, results: &[JobResult]) {
-        let has_found_out = |result: &JobResult| result.outcome == Outcome::Passed && result.gate.is_some();
+        let is_whole = |record: &GateRecord| record.baseline.as_ref().is_none_or(|own| own.unfinished.is_none());
+        let has_found_out =
+            |result: &JobResult| result.outcome == Outcome::Passed && result.gate.as_ref().is_some_and(is_whole);
         if let Some((file, _)) = self.place_of(job)
             && results.iter().all(has_found_out)
             && !self.crds.has_missed_any()
@@ -66,7 +71,9 @@ impl<'a> Remembered<'a> {
 
     /// With the programs that the job runs. Images, and a cluster that the user named, can change unseen.
     fn place_of(&self, job: &GateJob) -> Option<(PathBuf, Vec<Installed>)> {
-        let shared = self.shared[job.chart].clone().filter(|_| job.spec.backend == Backend::Process && job.runs())?;
+        let shared = self.shared[job.chart][usize::from(job.scope.baseline.is_some())]
+            .clone()
+            .filter(|_| job.spec.backend == Backend::Process && job.runs())?;
         let wanted = [Wanted::kubernetes(Package::Server, job.spec.k8s), Wanted::etcd()];
         let used = wanted.into_iter().chain(job.helms().map(Wanted::helm)).map(|own| self.programs.cached(&own));
         let used: Vec<Installed> = used.collect::<Option<_>>()?;

@@ -68,15 +68,15 @@ fn by_a_create(dry_run: &DryRun, context: &Context) -> Option<Fault> {
         },
         _ => return None,
     };
-    (!dry_run.is_spoilt_by_a_setting).then_some(fault)
+    (!dry_run.is_spoilt_by_a_setting).then(|| Fault { parts: answers.all_causes.clone(), ..fault })
 }
 
 fn of_refusal(refusal: &Refusal) -> Fault {
-    // A custom resource's refusal calls its root `<nil>`, and there also remarks that its CEL rules were skipped.
+    // A custom resource's refusal calls its root `<nil>`.
     let mut causes: Vec<FieldCause> = refusal
         .causes
         .iter()
-        .filter(|cause| !cause.message.contains("some validation rules were not checked"))
+        .filter(|cause| !cause.is_about_skipped_rules())
         .map(|cause| FieldCause { field: cause.field.replace("<nil>", ""), message: cause.message.clone() })
         .collect();
     causes.sort_by(|a, b| a.field.cmp(&b.field));
@@ -115,6 +115,7 @@ fn by_helm(
     // A create drops a null, and a server-side apply validates it.
     let is_left_empty = apply.objection == Objection::Other
         && empty_values::what_would_fix(rendered, &apply.refusal, None, context.templates) == Fixable::ByMoreValues;
+    let fault = Fault { parts: apply.parts(), ..fault };
     let fault = if apply.field.is_empty() { fault } else { fault.field(&apply.field) };
     Some(fault.fixable_if(is_left_empty, Fixable::ByMoreValues).only_under(helm))
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
+use super::baseline;
 use super::lanes::{self, Lane};
 use super::results::{JobReport, Results};
 use super::spares::{Spares, whole_cluster};
@@ -102,7 +103,13 @@ impl Gate<'_> {
                 Ok(Ending::Examined)
             }
             (None, Some(reason)) => Ok(Ending::Excluded(reason.clone())),
-            (None, None) => self.attempt(job, lane, &ledger, result).await,
+            (None, None) => {
+                let ending = self.attempt(&self.targets[job.chart], job, lane, &ledger, result).await;
+                if matches!(ending, Ok(Ending::Examined)) {
+                    Box::pin(baseline::check(self, job, lane, &ledger)).await;
+                }
+                ending
+            }
         };
         match ending {
             Ok(Ending::Examined) => {}
@@ -122,18 +129,21 @@ impl Gate<'_> {
         report.has_ended = true;
     }
 
-    async fn attempt(
+    pub(super) async fn attempt(
         &self,
+        target: &Target,
         job: &GateJob,
         lane: &Lane<'_>,
         ledger: &Ledger<'_>,
         result: &mut JobResult,
     ) -> Result<Ending> {
-        let target = &self.targets[job.chart];
+        let (is_the_baseline, no_edits) = (job.scope.baseline.is_some(), Edits::default());
+        let edits = if is_the_baseline { &no_edits } else { self.edits };
         let lease = self.pool.lease_spare(&job.spec, lane.number, &whole_cluster()).await?;
         let cluster = lease.cluster();
         result.server = Some(cluster.server.clone());
-        let progress = self.events.task(format!("checking {} on {}", target.name, job.spec.k8s));
+        let which = if is_the_baseline { "the baseline of " } else { "" };
+        let progress = self.events.task(format!("checking {which}{} on {}", target.name, job.spec.k8s));
         if !cluster.runs_containers().await? {
             result.notes.push("no image was run; `--backend kind` runs them".to_owned());
         }
@@ -152,8 +162,7 @@ impl Gate<'_> {
                 record.groups = cluster.groups.iter().filter(|group| group.contains('.')).cloned().collect()
             });
             ledger.take(evidence, &Variant::defaults(&target.config.values), &Render::new());
-            pipeline::run(&Job { cluster: &cluster, ledger, progress: &progress, spares: &spares, edits: self.edits })
-                .await
+            pipeline::run(&Job { cluster: &cluster, ledger, progress: &progress, spares: &spares, edits }).await
         };
         let examine = async {
             let session =
@@ -162,7 +171,10 @@ impl Gate<'_> {
             let ending = run_pipeline(&session).await;
             session.notes.locked().iter().for_each(|note| ledger.remark(note));
             // The whole job follows one for the given values, and finds its errors again.
-            if self.policy.keep && (ending.is_err() || (ledger.has_an_error() && !job.scope.is_for_given_values)) {
+            if self.policy.keep
+                && !is_the_baseline
+                && (ending.is_err() || (ledger.has_an_error() && !job.scope.is_for_given_values))
+            {
                 lease.keep_for(format!("{}, in the namespace {}", target.name, session.namespace));
                 return ending;
             }

@@ -78,7 +78,7 @@ impl RealCrds {
 }
 
 /// They are most of a CRD's size, which the server and Helm would pay for at every install.
-fn drop_descriptions(value: &mut Value) {
+pub fn drop_descriptions(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             fields.retain(|key, value| key != "description" || !value.is_string());

@@ -1,4 +1,4 @@
-//! Finds the earlier release that `--from` means.
+//! Finds the earlier release that `--from` or `--baseline` means.
 
 use std::path::{Path, PathBuf};
 
@@ -47,12 +47,12 @@ pub(super) async fn earlier_chart(
         Previous::Chart(Chart::Repository { url, name, version: None }) if !name.ends_with(".tgz") => {
             Chart::Repository { url: url.clone(), name: name.clone(), version: below_own }
         }
-        Previous::Chart(named) => return tools.copy_of(named).await.map(Ok),
+        Previous::Chart(named) => return tools.copy_of_earlier(named).await.map(Ok),
     };
     // Of a folder, these words would be about a dependency.
     let is_unpublished =
         |error: &Error| !matches!(source, Chart::Path(_)) && failure::found_no_version(&error.to_string());
-    match tools.copy_of(&source).await {
+    match tools.copy_of_earlier(&source).await {
         Err(error) if is_unpublished(&error) => Ok(Err(format!("none is published below {}", files.version))),
         other => other.map(Ok),
     }
@@ -62,9 +62,9 @@ pub(super) async fn earlier_chart(
 async fn checkout(tools: &Tools<'_>, path: &Path, reference: &str, chart: Option<&str>) -> Result<Option<PathBuf>> {
     let path = real(path);
     let folder = if path.is_dir() { &path } else { path.parent().unwrap_or(&path) };
-    let commit = git::commit(folder, reference)
-        .await
-        .map_err(|error| error.evidence("--from takes a path that exists, a chart's address, or a git ref"))?;
+    let commit = git::commit(folder, reference).await.map_err(|error| {
+        error.evidence("--from and --baseline take a path that exists, a chart's address, or a git ref")
+    })?;
     let (export, root) = (git::export(folder, &commit, &tools.helm.new_place()).await?, repository_root(folder));
     let own = PathBuf::from(relative_name(&root, &path));
     export.require(&[export.tree.join(&own)].into_iter().filter(|then| !then.exists()).collect::<Vec<_>>())?;
@@ -103,7 +103,7 @@ async fn checkout(tools: &Tools<'_>, path: &Path, reference: &str, chart: Option
             "at {reference} this chart could be any of {}",
             list(several.iter().map(|place| place.display()))
         ))
-        .help(format!("name one, as in --from git:{reference}:PATH"))),
+        .help(format!("name one, as in git:{reference}:PATH"))),
     }
 }
 

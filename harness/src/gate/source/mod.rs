@@ -4,6 +4,7 @@ pub mod changed;
 pub mod crds;
 pub mod discovery;
 mod earlier;
+pub mod history;
 pub mod prepare;
 pub mod target;
 pub mod tools;

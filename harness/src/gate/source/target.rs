@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
+use super::history::History;
+use crate::gate::facts::UnraisedVersion;
 use crate::gate::templates::Outline;
 use crate::input::chart::{ChartFiles, ChartText};
+use crate::model::changes;
 use crate::model::chart_tree::ChartTree;
 use crate::model::gate::{ChartConfig, Prerequisite};
 use crate::model::pattern;
@@ -23,6 +26,8 @@ pub struct Target {
     /// The flags of this run that a command needs to reproduce a finding.
     pub flags: Vec<String>,
     pub content: Content,
+    /// Where one was asked for: the same target as it was, or why it was not there then.
+    pub baseline: Option<Result<Box<Target>, String>>,
 }
 
 pub enum Content {
@@ -43,8 +48,12 @@ pub struct ReadyChart {
     pub has_malformed_kube_version: bool,
     /// Where one was asked for: the earlier release, or why there is none.
     pub previous: Option<Result<ChartCopy, String>>,
+    /// Where there is an earlier release: what has happened since.
+    pub history: Option<History>,
+    pub unraised: Option<UnraisedVersion>,
 }
 
+#[derive(Clone)]
 pub struct ChartCopy {
     pub path: PathBuf,
     pub files: ChartFiles,
@@ -87,6 +96,26 @@ impl ReadyChart {
 impl Target {
     pub fn chart(&self) -> Option<&ReadyChart> {
         if let Content::Chart(chart) = &self.content { Some(chart) } else { None }
+    }
+
+    /// For where another target has its name.
+    pub fn named_by_its_path(mut self) -> Self {
+        self.baseline.iter_mut().flatten().for_each(|baseline| baseline.name.clone_from(&self.argument));
+        Self { name: self.argument.clone(), ..self }
+    }
+
+    /// Whether the step from the earlier release tells users to expect a break.
+    pub fn says_breaking(&self) -> bool {
+        let versions = self.earlier().zip(self.chart());
+        versions.is_some_and(|(earlier, own)| changes::says_breaking(&earlier.files.version, &own.files.version))
+    }
+
+    /// Whether its `version` or `appVersion` is another than the earlier release's.
+    pub fn is_bumped(&self) -> bool {
+        let differs = |(earlier, own): (&ChartCopy, &ReadyChart)| {
+            ["version", "appVersion"].iter().any(|key| earlier.files.metadata[key] != own.files.metadata[key])
+        };
+        self.earlier().zip(self.chart()).is_some_and(differs)
     }
 
     /// The release to upgrade the chart from.

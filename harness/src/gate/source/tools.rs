@@ -28,6 +28,15 @@ pub struct Tools<'a> {
 impl Tools<'_> {
     /// A private copy, with its dependencies.
     pub(super) async fn copy_of(&self, source: &Chart) -> Result<ChartCopy> {
+        self.copy(source, true).await
+    }
+
+    /// As `copy_of`. No command names its files, and their place may be another in each run.
+    pub(super) async fn copy_of_earlier(&self, source: &Chart) -> Result<ChartCopy> {
+        self.copy(source, false).await
+    }
+
+    async fn copy(&self, source: &Chart, shows_its_place: bool) -> Result<ChartCopy> {
         let source = &match source {
             Chart::Git { within, reference, path } => {
                 Chart::Path(chart::at_ref(within, reference, path, &self.helm.new_place()).await?)
@@ -38,7 +47,7 @@ impl Tools<'_> {
         let own = if let Chart::Path(folder) = source
             && folder.is_dir()
         {
-            Some(input::chart::read(folder, folder)?)
+            Some(input::chart::read(folder, if shows_its_place { folder } else { Path::new("") })?)
         } else {
             None
         };

@@ -11,7 +11,7 @@ use crate::engine::objects;
 use crate::gate::facts::{Answers, Create, DryRun, Fact, HelmRejection, Remedy};
 use crate::gate::probes::admission::{self, Question};
 use crate::gate::probes::pod_security::PodSecurity;
-use crate::gate::probes::settings;
+use crate::gate::probes::{hidden_causes, settings};
 use crate::gate::variants::RenderedVariant;
 use crate::helm::failure::HelmFailure;
 use crate::helm::{HelmProgram, chart, program};
@@ -230,6 +230,10 @@ impl<'a> DryRunner<'a> {
         }
         if self.answers(rendered).is_some() {
             return Ok(());
+        }
+        let is_compared = cluster.target().baseline.is_some() || cluster.setup.job.scope.baseline.is_some();
+        if is_compared && matches!(answers.create, Create::Rejected(..)) {
+            answers.all_causes = hidden_causes::all(cluster.session, rendered, &answers).await?;
         }
         answers.crd_release = cluster.third_parties.release_of(rendered.group(), rendered.kind());
         answers.is_taken_namespace = rendered.kind() == "Namespace"

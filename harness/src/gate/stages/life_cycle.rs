@@ -9,12 +9,14 @@ use super::upgrade_from::{self, FreshInstall, State};
 use super::{next_upgrade, uninstall};
 use crate::cluster::audit::Feed;
 use crate::gate::evidence::{Check, Checked, Evidence, STOPPED};
+use crate::gate::facts::Transition;
 use crate::gate::facts::{Calls, Fact, Setback};
 use crate::gate::probes::{operator, webhooks};
 use crate::gate::source::target::ReadyChart;
 use crate::gate::variants::Origin;
 use crate::helm::HelmProgram;
 use crate::helm::release::release_manifest;
+use crate::model::changes::EarlierInstall;
 use crate::model::error::Result;
 use crate::model::object::Json;
 use crate::model::rendered::Render;
@@ -30,6 +32,8 @@ pub struct LifeCycle {
     pub installed: Render,
     /// Its hooks have run at the install, at an upgrade and at the uninstall.
     pub ran_all_hooks: bool,
+    pub earlier_install: Option<EarlierInstall>,
+    pub transition: Option<Transition>,
 }
 
 /// The stages that a life cycle of this chart goes through unless something stops it.
@@ -115,6 +119,7 @@ async fn go_through(release: Release<'_>, chart: &ReadyChart, cycle: &mut LifeCy
         note_idle_operator(evidence);
     }
     cycle.upgrade = upgrade.evidence;
+    (cycle.earlier_install, cycle.transition) = (upgrade.earlier_install, upgrade.transition);
     Ok(())
 }
 

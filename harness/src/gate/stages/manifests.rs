@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use super::cluster::TestCluster;
+use super::generated_objects::GeneratedObjects;
 use super::health::Installed;
 use super::life_cycle::LifeCycle;
 use super::programs::{self, Workloads};
 use crate::engine::{StandIns, objects};
 use crate::gate::evidence::{Checked, Evidence};
+use crate::gate::facts::Transition;
 use crate::gate::facts::{After, CommandFailure, Fact};
 use crate::gate::probes::holdings::Holdings;
+use crate::gate::probes::release_state;
 use crate::gate::variants::Variant;
 use crate::helm::failure::HelmFailure;
 use crate::model::caller::Caller;
@@ -53,7 +56,8 @@ impl Manifests<'_> {
         if let Some(previous) = cycle.upgrade.record(Stage::Upgrade, previous) {
             let kinds = &kinds | &cluster.foreign_kinds(previous, &Render::new());
             cluster.prepare_for(previous, &kinds, &Render::new()).await?;
-            self.upgrade_and_roll_back(previous, &cycle.installed, &cycle.fresh.facts, &mut cycle.upgrade).await?;
+            cycle.transition =
+                self.upgrade_and_roll_back(previous, &cycle.installed, &cycle.fresh.facts, &mut cycle.upgrade).await?;
         }
         Ok(cycle)
     }
@@ -64,7 +68,7 @@ impl Manifests<'_> {
         current: &Render,
         fresh: &[Fact],
         evidence: &mut Evidence,
-    ) -> Result<()> {
+    ) -> Result<Option<Transition>> {
         // The earlier state's own faults are not this one's.
         let mut earlier = Evidence::default();
         let mut previous = self.apply(previous, Stage::Install, &mut earlier).await?;
@@ -72,12 +76,21 @@ impl Manifests<'_> {
         previous.retain(|rendered| !earlier.facts.iter().any(|fact| failed_on(fact, rendered)));
         let unhealthy = self.installed(&previous).check_again(&After::Install, &[]).await?;
         let holdings = Holdings::of(self.cluster.session, &self.installed(&previous).objects).await?;
+        let [old, new] = [&previous, current].map(|own| self.installed(own).objects);
+        let state = async |objects: &[&serde_json::Value]| {
+            release_state::of_objects(self.cluster.session, objects.iter().copied().cloned().collect()).await
+        };
+        let (before, mut generated) = (state(&old).await?, GeneratedObjects::create(self.cluster, &old, &new).await?);
         self.apply(current, Stage::Upgrade, evidence).await?;
+        let has_succeeded = !evidence.facts.iter().any(|fact| matches!(fact, Fact::CommandFailed(_)));
+        let transition = Transition { before, after: state(&new).await?, kept: Vec::new() };
+        evidence.add(generated.check(self.cluster, &After::Upgrade { from: None }).await?);
         evidence.add(holdings.changes(&Holdings::of(self.cluster.session, &self.installed(current).objects).await?));
         evidence.add(self.installed(current).check_again(&After::Upgrade { from: None }, fresh).await?);
         self.apply(&previous, Stage::Rollback, evidence).await?;
         evidence.add(self.installed(&previous).check_again(&After::Rollback, &unhealthy).await?);
-        Ok(())
+        evidence.add(generated.check(self.cluster, &After::Rollback).await?);
+        Ok(has_succeeded.then_some(transition))
     }
 
     fn installed<'s>(&'s self, objects: &'s Render) -> Installed<'s> {

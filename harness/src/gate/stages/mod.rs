@@ -2,8 +2,10 @@
 
 pub mod cluster;
 pub mod cluster_upgrade;
+pub mod crd_upgrade;
 pub mod dry_run;
 mod existing_objects;
+mod generated_objects;
 mod health;
 pub mod identity;
 mod install;

@@ -37,7 +37,10 @@ pub async fn run(release: Release<'_>, earlier: &ChartCopy, old: &OldValues) -> 
         return Ok(Checked::skipped("some of the chart's objects cannot be installed here"));
     }
     let fallbacks = if old.are_reused { &earlier.files.ci[..] } else { &[] };
-    let release = match install_earlier(release.without_hooks(), earlier, &old.values, fallbacks).await? {
+    let release = match install_earlier(release.without_hooks(), earlier, &old.values, fallbacks)
+        .await?
+        .map_err(|failure| failure.why)
+    {
         Ok(installed) => installed.release,
         Err(why) if old.are_reused => return Ok(Checked::skipped(why)),
         Err(why) => return Ok(Checked::ran(Outcome::Untried(why))),

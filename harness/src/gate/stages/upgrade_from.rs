@@ -2,18 +2,24 @@
 
 use serde_json::Value;
 
+use super::generated_objects::GeneratedObjects;
 use super::programs::{self, Workloads};
 use super::release::{Ended, Release};
 use super::{install, upgrade};
 use crate::gate::evidence::{Check, Checked, Evidence};
+use crate::gate::facts::Transition;
 use crate::gate::facts::{After, Create, Divergence, DryRun, Fact, Shortfall};
 use crate::gate::probes::holdings::Holdings;
 use crate::gate::probes::operator;
+use crate::gate::probes::release_state;
 use crate::gate::source::target::ChartCopy;
 use crate::gate::variants::Origin;
 use crate::helm::release::{release_manifest, release_objects};
+use crate::model::changes::EarlierInstall;
 use crate::model::error::{Blame, Result};
+use crate::model::kinds;
 use crate::model::object::Json;
+use crate::model::object::group_of;
 use crate::model::object_id::ObjectId;
 use crate::model::observation::Stored;
 use crate::model::rendered::CRD;
@@ -64,13 +70,20 @@ pub struct Earlier<'a> {
     unhealthy: Vec<Fact>,
 }
 
-/// Or why it cannot be had running. Where it asks for values, each of `fallbacks` is tried beneath them.
+/// Why the earlier release cannot be had running.
+pub struct NotInstalled {
+    pub why: String,
+    /// It uses an API of Kubernetes' own that this version lacks.
+    lacks_an_api: bool,
+}
+
+/// Where it asks for values, each of `fallbacks` is tried beneath them.
 pub async fn install_earlier<'a>(
     release: Release<'a>,
     earlier: &ChartCopy,
     values: &Values,
     fallbacks: &[(String, Values)],
-) -> Result<Result<Earlier<'a>, String>> {
+) -> Result<Result<Earlier<'a>, NotInstalled>> {
     let mut attempt = install::attempt(release, &earlier.path, values).await?;
     for (_, own) in fallbacks {
         if attempt.ended.failure().is_some_and(|failure| failure.is_on_purpose()) {
@@ -79,10 +92,17 @@ pub async fn install_earlier<'a>(
     }
     let version = &earlier.files.version;
     if let Some(cause) = attempt.ended.why_not() {
-        return Ok(Err(format!("{version} does not install with these values: {cause}")));
+        let mut unserved = attempt.ended.failure().into_iter().flat_map(|failure| &failure.unserved);
+        let lacks_an_api = unserved.any(|(api_version, _)| kinds::is_built_in(group_of(api_version)));
+        return Ok(Err(NotInstalled {
+            why: format!("{version} does not install with these values: {cause}"),
+            lacks_an_api,
+        }));
     }
     match await_release(&attempt.release, &After::Install, &[]).await {
-        Err(error) if error.blame() == Blame::NotPulled => Ok(Err(format!("in {version}, {}", error.message()))),
+        Err(error) if error.blame() == Blame::NotPulled => {
+            Ok(Err(NotInstalled { why: format!("in {version}, {}", error.message()), lacks_an_api: false }))
+        }
         awaited => awaited.map(|(objects, unhealthy)| Ok(Earlier { release: attempt.release, objects, unhealthy })),
     }
 }
@@ -101,13 +121,21 @@ pub struct Upgrade {
     pub evidence: Evidence,
     /// The earlier release's operator creates objects from the samples, and the chart's creates none.
     pub operator_has_gone_idle: bool,
+    pub earlier_install: Option<EarlierInstall>,
+    /// Only for the base, and where the upgrade went through.
+    pub transition: Option<Transition>,
 }
 
 pub async fn run(release: Release<'_>, earlier: &ChartCopy, fresh: FreshInstall<'_>) -> Result<Upgrade> {
     let (cluster, variant, mut upgrade) = (release.cluster, release.variant(), Upgrade::default());
     let evidence = &mut upgrade.evidence;
     let fallbacks = if variant.is_base { &earlier.files.ci[..] } else { &[] };
-    let installed = match install_earlier(release, earlier, &variant.values, fallbacks).await? {
+    let installed = install_earlier(release, earlier, &variant.values, fallbacks).await?;
+    upgrade.earlier_install = match &installed {
+        Ok(_) => Some(EarlierInstall::Succeeded),
+        Err(failure) => failure.lacks_an_api.then_some(EarlierInstall::LacksAnApi),
+    };
+    let installed = match installed.map_err(|failure| failure.why) {
         Ok(installed) => Checked::ran(installed),
         Err(why) if variant.is_given() => Checked::skipped(why),
         // No user runs the earlier release with values that it does not install with.
@@ -119,6 +147,8 @@ pub async fn run(release: Release<'_>, earlier: &ChartCopy, fresh: FreshInstall<
     let Some(Earlier { release, objects, unhealthy }) = evidence.record(Stage::Upgrade, installed) else {
         return Ok(upgrade);
     };
+    let before =
+        if variant.is_base { Some(release_state::of_release(cluster.session, release.name()).await?) } else { None };
     let mut rejected_samples = Vec::new();
     if uses_samples(&release) {
         let (_, samples) = programs::start(cluster, Workloads::MayBeMissing).await?;
@@ -135,6 +165,10 @@ pub async fn run(release: Release<'_>, earlier: &ChartCopy, fresh: FreshInstall<
     let data = evidence.record(Stage::LostData, data_at_stake(&release, &objects).await?).unwrap_or_default();
 
     let holdings = Holdings::of(cluster.session, &Vec::from_iter(&objects)).await?;
+    // They come after the data has been listed, since they are no user's.
+    let upgraded = release.objects.iter().filter(|own| variant.is_base && !own.is_in_crds_folder() && !own.is_hook());
+    let upgraded: Vec<&Value> = upgraded.map(|own| &own.object).collect();
+    let mut generated = GeneratedObjects::create(cluster, &Vec::from_iter(&objects), &upgraded).await?;
     let (ended, facts) = upgrade::run(&release, &release.chart, held).await?;
     evidence.add(release.take_hook_lacks(Stage::Upgrade));
     let has_succeeded = matches!(ended, Ended::Succeeded);
@@ -143,6 +177,12 @@ pub async fn run(release: Release<'_>, earlier: &ChartCopy, fresh: FreshInstall<
     if has_succeeded {
         let after = After::Upgrade { from: Some(earlier.files.version.clone()) };
         evidence.add(await_release(&release, &after, fresh.facts).await?.1);
+        if let Some(before) = before {
+            let now = release_state::of_release(cluster.session, release.name()).await?;
+            cluster.learn(before.objects.iter().chain(&now.objects).map(|own| &own.stored));
+            upgrade.transition = Some(release_state::transition(cluster.session, before, now).await?);
+        }
+        evidence.add(generated.check(cluster, &after).await?);
         let now: Vec<&Value> = release.objects.iter().map(|rendered| &rendered.object).collect();
         let mut changes = holdings.changes(&Holdings::of(cluster.session, &now).await?);
         let has_lost_data = note_lost_data(&release, &data, evidence).await?;
@@ -159,7 +199,7 @@ pub async fn run(release: Release<'_>, earlier: &ChartCopy, fresh: FreshInstall<
         evidence.add(Divergence::between(&fresh.state.release, upgraded.release).into_iter().map(Fact::Diverged));
         evidence
             .add(Shortfall::between(&fresh.state.created, &upgraded.created).into_iter().map(Fact::OperatorFallsShort));
-        roll_back(&release, &unhealthy, &rejected_samples, evidence).await?;
+        roll_back(&release, &unhealthy, &rejected_samples, &mut generated, evidence).await?;
     }
     evidence.add(programs::stop(cluster).await?);
     Ok(upgrade)
@@ -184,6 +224,7 @@ async fn roll_back(
     release: &Release<'_>,
     unhealthy: &[Fact],
     rejected_samples: &[ObjectId],
+    generated: &mut GeneratedObjects,
     evidence: &mut Evidence,
 ) -> Result<()> {
     let rollback = release.helm.applying("rollback");
@@ -196,6 +237,7 @@ async fn roll_back(
     evidence.record_facts(Stage::Rollback, ended.into_check(Stage::Rollback));
     if has_succeeded {
         evidence.add(await_release(release, &After::Rollback, unhealthy).await?.1);
+        evidence.add(generated.check(release.cluster, &After::Rollback).await?);
         use_again(release, &After::Rollback, rejected_samples, evidence).await?;
         if has_operator(release) {
             // The earlier operator gets time to meet what the later one has left.
@@ -226,7 +268,7 @@ async fn use_again(
 async fn data_at_stake(release: &Release<'_>, earlier_objects: &[Value]) -> Check<Vec<Value>> {
     let holds_data = |object: &Value| {
         [CRD, "PersistentVolumeClaim", "StatefulSet"].contains(&object.text("/kind"))
-            || release.cluster.is_third_party(crate::model::object::group_of(object.text("/apiVersion")))
+            || release.cluster.is_third_party(group_of(object.text("/apiVersion")))
     };
     // Where it can be done at all it is cheap, and finds what hooks and operators have created too.
     if !release.cluster.capabilities().is_disposable && !earlier_objects.iter().any(holds_data) {

@@ -17,6 +17,8 @@ pub enum Standing {
     /// Nothing failed, and a later stage was skipped.
     Installs,
     PassesDryRun,
+    /// All that would fail is in the baseline too.
+    HasOldFaults,
     /// The base passes, and these variants fail.
     FailsWith {
         base: String,
@@ -51,6 +53,7 @@ pub fn line(chart: &ChartSummary, standings: &BTreeMap<Minor, Standing>) -> Stri
             Standing::Works => format!("works on {minors}"),
             Standing::Installs => format!("installs on {minors}"),
             Standing::PassesDryRun => format!("passes a dry run on {minors}"),
+            Standing::HasOldFaults => format!("has only existing faults on {minors}"),
             Standing::FailsWith { base, variants } => {
                 let is_cut_short = chart
                     .coverage
@@ -108,7 +111,7 @@ fn skips(skipped: &[Skipped], standings: &BTreeMap<Minor, Standing>) -> Vec<Stri
 /// The `kubeVersion` that leaves out the versions which fail, where some do and some do not.
 pub fn suggested_kube_version(chart: &ChartSummary, standings: &BTreeMap<Minor, Standing>) -> Option<String> {
     let (tried, works) = (Vec::from_iter(standings.keys().copied()), |minor: &Minor| !standings[minor].has_failed());
-    let is_known = standings.values().all(|standing| *standing != Standing::Unknown);
+    let is_known = standings.values().all(|standing| !matches!(standing, Standing::Unknown | Standing::HasOldFaults));
     let longest = tried.chunk_by(|a, b| works(a) == works(b)).filter(|run| works(&run[0])).max_by_key(|run| run.len());
     let run = longest.filter(|run| chart.is_chart && is_known && run.len() < tried.len())?;
     let (first, last) = (run[0], run[run.len() - 1]);

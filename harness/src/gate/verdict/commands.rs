@@ -31,8 +31,14 @@ pub fn reproduce(target: &Target, job: &GateJob, finding: &Finding, variant: &Va
         ("--context", spec.context.clone()),
     ];
     let options = options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
-    let words: Vec<String> =
-        options.chain(target.flags.iter().cloned()).chain(variant.flags(finding.severity)).collect();
+    // With the baseline an existing finding would pass, so that is left out unless the finding is about it.
+    let mut flags = target.flags.clone();
+    if let Some(at) = flags.iter().position(|word| word == "--baseline")
+        && finding.rule != rules::version_not_raised::RULE
+    {
+        flags.drain(at..at + 2);
+    }
+    let words: Vec<String> = options.chain(flags).chain(variant.flags(finding.severity)).collect();
     line(&["kubecompat", "gate", &target.argument], &words)
 }
 

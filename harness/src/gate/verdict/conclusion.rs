@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::closing::{self, Standing};
 use super::merging::merged;
-use super::{coverage, severity, waivers};
+use super::{baseline, coverage, release, severity, waivers};
 use crate::gate::rules::{self, not_checked, unused_waiver};
+use crate::model::baseline::Status;
+use crate::model::error::Blame;
 use crate::model::finding::{Finding, Sighting, SkippedStage};
 use crate::model::outcome::{JobResult, Outcome};
 use crate::model::rule::Severity;
@@ -17,6 +19,8 @@ use crate::model::{kinds, list};
 pub struct Conclusion {
     pub findings: Vec<Finding>,
     pub waived: Vec<Finding>,
+    /// None where no chart has a baseline.
+    pub fixed: Option<Vec<Finding>>,
 }
 
 /// A finding, with the job that it counts against as an index into the results.
@@ -30,6 +34,11 @@ struct Charge {
 
 impl Charge {
     fn fails(&self, terms: &GateTerms) -> bool {
+        self.would_fail(terms) && !self.finding.is_existing()
+    }
+
+    /// If there were no baseline.
+    fn would_fail(&self, terms: &GateTerms) -> bool {
         !self.is_hidden && self.finding.reason.is_none() && self.finding.severity >= terms.fail_on
     }
 }
@@ -56,17 +65,26 @@ pub fn conclude(terms: &mut GateTerms, results: &mut [JobResult], has_every_job:
         own.skipped.as_ref().is_none_or(|skip| told.insert((own.job, skip.reason.clone())) || !skip.is_implied)
     });
     let mut findings: Vec<Finding> = charges.into_iter().filter(|own| !own.is_hidden).map(|own| own.finding).collect();
+    let has_baseline = terms.charts.iter().any(|chart| chart.has_baseline);
     let is_whole = |result: &JobResult| {
         result.outcome != Outcome::Error && result.gate.as_ref().is_none_or(|record| !record.is_narrowed)
     };
     if has_every_job && !results.is_empty() && results.iter().all(is_whole) {
         let unused = terms.waivers.iter().filter(|waiver| !waiver.may_be_used_elsewhere && used.insert(waiver.line));
-        findings.extend(
-            unused.filter_map(|waiver| severity::configured(unused_waiver::finding(waiver, &terms.matrix_file), terms)),
-        );
+        let status = has_baseline.then_some(Status::New);
+        let unused = unused.map(|waiver| Finding { status, ..unused_waiver::finding(waiver, &terms.matrix_file) });
+        findings.extend(unused.filter_map(|finding| severity::configured(finding, terms)));
     }
     let (waived, findings) = findings.into_iter().partition(|finding| finding.reason.is_some());
-    Conclusion { findings: merged(findings), waived: merged(waived) }
+    let fixed = has_baseline.then(|| merged(fixed(terms, results)));
+    Conclusion { findings: merged(findings), waived: merged(waived), fixed }
+}
+
+fn fixed(terms: &GateTerms, results: &[JobResult]) -> Vec<Finding> {
+    let records = results.iter().filter(|result| result.outcome != Outcome::Error).flat_map(|result| &result.gate);
+    let gone =
+        records.flat_map(|record| baseline::fixed(record).into_iter().map(|own| judged(own, &record.groups, terms).0));
+    gone.flatten().filter(|own| own.severity > Severity::Note).map(|own| Finding { reason: None, ..own }).collect()
 }
 
 /// Gives the lines of the waivers that are in use too.
@@ -77,10 +95,14 @@ fn charges(terms: &GateTerms, results: &[JobResult], has_every_job: bool) -> (Ve
         // Another shard may render what this one did not.
         let unrendered = coverage::never_rendered(&result.subject.name, &jobs_of(&result.subject.name, results));
         let unrendered = unrendered.into_iter().filter(|_| record.unrendered.is_some());
-        let unrendered =
-            unrendered.map(|finding| Sighting { finding, unknown_group: None, causes: Vec::new(), skipped: None });
-        for (sighting, is_certain) in
-            record.sightings.iter().cloned().map(|own| (own, true)).chain(unrendered.map(|own| (own, has_every_job)))
+        let unrendered = unrendered.map(|finding| {
+            let finding = Finding { status: baseline::status_of_unrendered(record, &finding), ..finding };
+            Sighting { finding, unknown_group: None, causes: Vec::new(), skipped: None, trace: None }
+        });
+        for (sighting, is_certain) in baseline::with_status(record)
+            .into_iter()
+            .map(|own| (own, true))
+            .chain(unrendered.map(|own| (own, has_every_job)))
         {
             let (finding, waivers) = judged(&sighting, &record.groups, terms);
             used.extend(waivers);
@@ -145,6 +167,12 @@ fn set_outcome(result: &mut JobResult, asks_for_values: Option<String>, charges:
     if result.outcome == Outcome::Error && !(result.bad_input && record.asks_for_values.is_some()) {
         return;
     }
+    // What an unfinished baseline lacks may be new or not, and to guess would be wrong either way.
+    if let Some(why) = record.baseline.as_ref().and_then(|baseline| baseline.unfinished.clone())
+        && charges.iter().any(|own| own.fails(terms))
+    {
+        return result.fail_to_find_out(Blame::Environment, &format!("the baseline was not checked to the end: {why}"));
+    }
     let failed =
         || rules::ALL.iter().filter(|rule| charges.iter().any(|own| own.finding.rule == **rule && own.fails(terms)));
     let open_skips = charges.iter().filter(|own| terms.fail_on_skip && own.finding.reason.is_none());
@@ -179,7 +207,8 @@ fn summed_up(chart: &ChartSummary, results: &[JobResult], charges: &[Charge], te
             .insert(minor, record.map_or(Standing::Unknown, |record| standing(&own, record, has_a_verdict, terms)));
     }
     let has_passed = |minor: &Minor| {
-        results.iter().filter(has_run).all(|result| result.k8s != *minor || result.outcome == Outcome::Passed)
+        standings[minor] != Standing::HasOldFaults
+            && results.iter().filter(has_run).all(|result| result.k8s != *minor || result.outcome == Outcome::Passed)
     };
     let chart = ChartSummary {
         works_on: standings.keys().copied().filter(has_passed).collect(),
@@ -187,7 +216,9 @@ fn summed_up(chart: &ChartSummary, results: &[JobResult], charges: &[Charge], te
         coverage: coverage::of(&jobs),
         ..chart.clone()
     };
-    ChartSummary { verdict: closing::line(&chart, &standings), ..chart }
+    let own = charges.iter().filter(|own| results[own.job].subject.name == chart.name).map(|own| &own.finding);
+    let (changes, release) = release::concluded(&chart, &jobs, &Vec::from_iter(own));
+    ChartSummary { verdict: closing::line(&chart, &standings), changes, release, ..chart }
 }
 
 /// `charges` are those of one chart on one version.
@@ -195,12 +226,15 @@ fn standing(charges: &[&Charge], record: &GateRecord, has_a_verdict: bool, terms
     let is_of_the_base = |own: &&&Charge| own.finding.variants.iter().all(|name| coverage::is_the_base(name, record));
     let failing = || charges.iter().filter(|own| own.skipped.is_none() && own.fails(terms));
     let variants: BTreeSet<String> = failing().flat_map(|own| own.finding.variants.clone()).collect();
-    if failing().any(|own| is_of_the_base(&own)) {
+    let faulty = || charges.iter().filter(|own| own.skipped.is_none() && own.would_fail(terms));
+    if failing().next().is_some() && faulty().any(|own| is_of_the_base(&own)) {
         Standing::Fails
     } else if !has_a_verdict {
         Standing::Unknown
     } else if !variants.is_empty() {
         Standing::FailsWith { base: record.base.clone().unwrap_or_else(|| "defaults".to_owned()), variants }
+    } else if faulty().next().is_some() {
+        Standing::HasOldFaults
     } else if charges.iter().any(|own| own.skipped.is_some()) {
         Standing::short_of(
             &charges.iter().filter(is_of_the_base).filter_map(|own| Some(own.skipped.as_ref()?.stage)).collect(),

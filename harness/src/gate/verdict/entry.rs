@@ -1,19 +1,25 @@
 //! One fault in a job's ledger: placed in its template, weighed, and masked whenever it is read.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use super::lines::line_in;
+use super::trace::Tracer;
 use super::{commands, excerpts, severity};
 use crate::gate::fault::Fault;
 use crate::gate::rules::rejected;
 use crate::gate::source::target::Target;
 use crate::gate::variants::{Origin, Variant};
+use crate::host::fingerprint;
+use crate::model::baseline::{InstallStep, Trace};
 use crate::model::finding::{FieldCause, Finding, Sighting, SkippedStage};
 use crate::model::kinds;
 use crate::model::matrix::DEFAULT_PROFILE;
 use crate::model::object::Json;
 use crate::model::rendered::{Noise, Render, Rendered};
 use crate::model::rule::Severity;
+use crate::model::values::dotted;
 use crate::model::version::Helm;
 use crate::plan::gate::GateJob;
 use crate::redact::{self, Masker, Redactor};
@@ -31,6 +37,9 @@ pub struct Entry {
     fragment: Option<Value>,
     /// Its object has another name in each render.
     has_random_name: bool,
+    rendered: Option<Arc<Rendered>>,
+    /// None where a render or a dry run showed it.
+    pub step: Option<InstallStep>,
 }
 
 impl Entry {
@@ -54,7 +63,20 @@ impl Entry {
             .zip(fault.field.as_ref())
             .and_then(|(rendered, field)| excerpts::fragment(&rendered.object, field));
         let has_random_name = rendered.is_some_and(|rendered| noise.has_random_name(rendered));
-        Self { fault, finding, variant: variant.clone(), fragment, has_random_name }
+        Self {
+            fault,
+            finding,
+            variant: variant.clone(),
+            fragment,
+            has_random_name,
+            rendered: rendered.cloned(),
+            step: None,
+        }
+    }
+
+    /// Those by which a baseline's job finds the same values.
+    pub fn variant_names(&self) -> impl Iterator<Item = String> {
+        self.variant.chosen.keys().map(|keys| dotted(keys)).chain([self.variant.name.clone()])
     }
 
     pub fn sources(&self) -> Vec<String> {
@@ -81,6 +103,7 @@ impl Entry {
         known.cause() == new.cause()
             && known.severity >= new.severity
             && fault.causes.iter().all(|cause| self.fault.causes.iter().any(|own| own.field == cause.field))
+            && fault.parts.iter().all(|part| self.fault.parts.contains(part))
             && (fault.rule != rejected::RULE || fault.helm.is_some() || self.is_the_same_rejection(fault))
             && self.fault.helm.is_none_or(|helm| fault.helm == Some(helm))
     }
@@ -129,7 +152,19 @@ impl Entry {
             field: masks.words(&cause.field),
             message: masks.message(&cause.message),
         };
+        let tracer = Tracer {
+            fault,
+            finding: &self.finding,
+            object: self.rendered.as_ref().map_or(&Value::Null, |own| &own.object),
+            has_random_name: self.has_random_name,
+            is_bumped: target.is_bumped(),
+            mask: &|text| masks.output(text),
+        };
+        finding.id = Some(fingerprint(&format!("{} {}", target.name, tracer.id())));
+        let given = variant.is_given().then(|| if variant.is_base { String::new() } else { variant.name.clone() });
+        let is_compared = target.baseline.is_some() || job.scope.baseline.is_some();
         Sighting {
+            trace: is_compared.then(|| Trace { causes: tracer.causes(), given, step: self.step }),
             finding,
             unknown_group: fault.unknown_group.clone(),
             causes: fault.causes.iter().map(cause).collect(),
@@ -169,7 +204,7 @@ pub struct Masks<'a> {
 
 impl Masks<'_> {
     /// Credentials, and the random name of a namespace that the gate chose.
-    fn words(&self, text: &str) -> String {
+    pub fn words(&self, text: &str) -> String {
         let is_random = self.target.config.namespace.is_none() && !self.namespace.is_empty();
         self.redactor.text(&if is_random { text.replace(self.namespace, "NAMESPACE") } else { text.to_owned() })
     }

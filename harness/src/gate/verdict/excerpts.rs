@@ -104,22 +104,21 @@ fn shallow(value: &Value, depth: usize) -> Value {
 }
 
 /// Each key and value is redacted by itself and in quotes, where even a short one is known again.
-pub fn as_yaml(fragment: &Value, redact: &impl Fn(&str) -> String) -> String {
-    fn redacted(value: &Value, redact: &impl Fn(&str) -> String) -> Value {
-        let text = |text: &str| {
-            let shown = redact(&format!("\"{text}\""));
-            shown.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(&shown).to_owned()
-        };
-        match value {
-            Value::Object(fields) => fields.iter().map(|(key, part)| (text(key), redacted(part, redact))).collect(),
-            Value::Array(items) => items.iter().map(|item| redacted(item, redact)).collect(),
-            Value::String(own) => text(own).into(),
-            Value::Number(number) if text(&number.to_string()) != number.to_string() => {
-                text(&number.to_string()).into()
-            }
-            other => other.clone(),
-        }
+pub fn redacted(value: &Value, redact: &impl Fn(&str) -> String) -> Value {
+    let text = |text: &str| {
+        let shown = redact(&format!("\"{text}\""));
+        shown.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(&shown).to_owned()
+    };
+    match value {
+        Value::Object(fields) => fields.iter().map(|(key, part)| (text(key), redacted(part, redact))).collect(),
+        Value::Array(items) => items.iter().map(|item| redacted(item, redact)).collect(),
+        Value::String(own) => text(own).into(),
+        Value::Number(number) if text(&number.to_string()) != number.to_string() => text(&number.to_string()).into(),
+        other => other.clone(),
     }
+}
+
+pub fn as_yaml(fragment: &Value, redact: &impl Fn(&str) -> String) -> String {
     yaml_serde::to_string(&redacted(fragment, redact)).unwrap_or_default().trim_end().to_owned()
 }
 

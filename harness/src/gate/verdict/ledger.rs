@@ -6,12 +6,15 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::conclusion::judged;
 use super::entry::{Entry, Masks};
 use super::severity;
+use crate::gate::changes::Comparison;
 use crate::gate::evidence::{Checked, Evidence};
+use crate::gate::facts::Transition;
 use crate::gate::fault::Fault;
 use crate::gate::rules::{self, Context, Templates};
 use crate::gate::source::target::Target;
 use crate::gate::variants::Variant;
 use crate::model::Locked;
+use crate::model::baseline::{BaselineRecord, InstallStep, WantedInstalls};
 use crate::model::event::{Event, Events};
 use crate::model::finding::Finding;
 use crate::model::object_id::ObjectId;
@@ -45,6 +48,10 @@ struct State {
     progress: Evidence,
     remarks: Vec<String>,
     has_an_error: bool,
+    /// None until the job comes to its installs.
+    step: Option<InstallStep>,
+    /// One for each of the job's subjects, once the baseline has been checked.
+    baseline: Vec<BaselineRecord>,
 }
 
 impl<'a> Ledger<'a> {
@@ -88,6 +95,45 @@ impl<'a> Ledger<'a> {
 
     pub fn edit(&self, change: impl FnOnce(&mut GateRecord)) {
         change(&mut self.state.locked().record);
+    }
+
+    /// What is found from now on takes this step to find.
+    pub fn begin(&self, step: InstallStep) {
+        self.state.locked().step = Some(step);
+    }
+
+    /// The installs that a baseline needs, to show whether it has the same findings.
+    pub fn wanted_installs(&self) -> WantedInstalls {
+        let mut wanted = WantedInstalls::new();
+        for entry in self.state.locked().entries.iter().filter(|entry| entry.fault.skipped.is_none()) {
+            entry.step.iter().for_each(|step| wanted.entry(*step).or_default().extend(entry.variant_names()));
+        }
+        wanted
+    }
+
+    pub fn set_baseline(&self, records: Vec<BaselineRecord>) {
+        self.state.locked().baseline = records;
+    }
+
+    /// Keeps what the first upgrade of the base has changed. `render` is the base's.
+    pub(in crate::gate) fn note_upgrade(&self, transition: &Transition, render: &Render) {
+        if self.state.locked().record.upgrade.is_some() {
+            return;
+        }
+        let files = self.target.earlier().map(|earlier| &earlier.files).zip(self.target.chart().map(|own| &own.files));
+        let version = |key: &str| files.map(|(earlier, own)| [earlier, own].map(|files| files.metadata[key].clone()));
+        let upgrade = self.with_masks(|masks| {
+            let comparison = Comparison {
+                transition,
+                render,
+                noise: self.noise.get(),
+                versions: ["version", "appVersion"].into_iter().filter_map(version).collect(),
+                namespace: self.namespace(),
+                mask: &|text| masks.words(text),
+            };
+            comparison.record()
+        });
+        self.state.locked().record.upgrade = Some(upgrade);
     }
 
     /// For values that have reached templates which no variant did.
@@ -138,7 +184,8 @@ impl<'a> Ledger<'a> {
 
     pub(in crate::gate) fn add(&self, faults: impl IntoIterator<Item = Fault>, variant: &Variant, render: &Render) {
         for fault in faults {
-            let Some(entry) = self.entry(fault, variant, render) else { continue };
+            let Some(mut entry) = self.entry(fault, variant, render) else { continue };
+            entry.step = self.state.locked().step;
             let error = self.as_open_error(&entry);
             self.state.locked().has_an_error |= error.is_some();
             self.state.locked().entries.push(entry);
@@ -224,7 +271,11 @@ impl<'a> Ledger<'a> {
     pub fn record(&self, helm: Option<Helm>) -> GateRecord {
         let state = self.state.locked();
         let own = state.entries.iter().filter(|entry| entry.fault.helm.is_none_or(|own| helm == Some(own)));
+        let checked = self.job.subjects.iter().zip(&state.baseline).find(|(subject, _)| subject.helm == helm);
+        let baseline =
+            checked.map_or_else(|| BaselineRecord::unfinished("the job was cut short"), |(_, own)| own.clone());
         self.with_masks(|masks| GateRecord {
+            baseline: self.target.baseline.is_some().then_some(baseline),
             sightings: own.map(|entry| entry.sighting(self.job, helm, masks)).collect(),
             asks_for_values: state.record.asks_for_values.as_deref().map(|words| masks.output(words)),
             ..state.record.clone()

@@ -3,18 +3,26 @@
 use std::cmp::Reverse;
 
 use crate::gate::rules;
+use crate::host::fingerprint;
 use crate::model::finding::Finding;
 
 /// One finding for each rule and cause, worst first. A cause's warning gives way where it is also an error.
 pub fn merged(mut findings: Vec<Finding>) -> Vec<Finding> {
     fn order(finding: &Finding) -> impl Ord {
-        (Reverse(finding.severity), rules::position(finding.rule), finding.cause(), Reverse(&finding.k8s))
+        (
+            Reverse(finding.severity),
+            finding.status,
+            rules::position(finding.rule),
+            finding.cause(),
+            Reverse(&finding.k8s),
+        )
     }
     findings.sort_by(|a, b| order(a).cmp(&order(b)));
     let mut kept: Vec<Finding> = Vec::new();
     for finding in findings {
-        let mut same_cause =
-            kept.iter_mut().filter(|other| other.cause() == finding.cause() && other.reason == finding.reason);
+        let mut same_cause = kept.iter_mut().filter(|other| {
+            (other.cause(), &other.reason, other.status) == (finding.cause(), &finding.reason, finding.status)
+        });
         match same_cause.find(|other| other.severity == finding.severity || other.k8s.is_superset(&finding.k8s)) {
             Some(other) if other.severity == finding.severity => {
                 other.k8s.extend(finding.k8s);
@@ -23,12 +31,21 @@ pub fn merged(mut findings: Vec<Finding>) -> Vec<Finding> {
                 let more: Vec<String> =
                     finding.variants.into_iter().filter(|name| !other.variants.contains(name)).collect();
                 other.variants.extend(more);
+                let more: Vec<String> =
+                    finding.new_causes.into_iter().filter(|own| !other.new_causes.contains(own)).collect();
+                other.new_causes.extend(more);
             }
             Some(_) => {}
-            None => kept.push(finding),
+            None => kept.push(identified(finding)),
         }
     }
     kept
+}
+
+/// For a finding that no job has made, or one from a report of 0.1.0.
+fn identified(mut finding: Finding) -> Finding {
+    finding.id = finding.id.take().or_else(|| Some(fingerprint(&format!("{:?}", finding.cause()))));
+    finding
 }
 
 #[cfg(test)]

@@ -50,6 +50,7 @@ pub(in crate::gate) fn unless_a_switch_lacks_values(fault: Fault, origin: Origin
 /// None where the rule is off.
 pub fn configured(finding: Finding, terms: &GateTerms) -> Option<Finding> {
     let severity = match terms.rules.get(finding.rule.id) {
+        None if finding.rule == rules::version_not_raised::RULE && !terms.checks_version_increment => return None,
         None => finding.severity,
         Some(Level::Error) => Severity::Error,
         Some(Level::Warning) => Severity::Warning,

@@ -38,11 +38,14 @@ pub fn of_run(
         kube_version: target.chart().and_then(|chart| chart.files.kube_version.clone()),
         may_be_checked_elsewhere: not_run()
             .any(|k8s| target.candidate().kube_version.is_none_or(|claim| constraint::admits(claim, k8s.minor))),
+        has_baseline: target.baseline.is_some(),
+        release: super::release::of_the_files(target),
         ..ChartSummary::default()
     };
     GateTerms {
         fail_on: gate.fail_on,
         fail_on_skip: false,
+        checks_version_increment: false,
         rules: gate.rules.clone(),
         matrix_file: relative_name(&repository_root(&project.root), &project.root.join(MATRIX_FILE)),
         waivers: gate

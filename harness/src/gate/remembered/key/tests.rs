@@ -26,37 +26,44 @@ struct Inputs {
     programs: Vec<Provenance>,
 }
 
+fn target_in(folder: &Path, name: &str) -> Target {
+    let copy = |name: &str| {
+        let path = folder.join(name);
+        ChartCopy { files: input::chart::read(&path, Path::new("")).unwrap(), path }
+    };
+    let ChartCopy { path: current, files } = copy(name);
+    let chart = ReadyChart {
+        files,
+        current,
+        next: Vec::new(),
+        text: Default::default(),
+        tree: Default::default(),
+        outline: Outline::of(&Default::default(), &[]),
+        has_malformed_kube_version: false,
+        previous: Some(Ok(copy("earlier"))),
+        history: None,
+        unraised: None,
+    };
+    Target {
+        name: "web".to_owned(),
+        argument: "web".to_owned(),
+        folder: None,
+        config: Default::default(),
+        flags: Vec::new(),
+        content: Content::Chart(Box::new(chart)),
+        baseline: None,
+    }
+}
+
 impl Inputs {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        for name in ["web", "earlier", "needed"] {
+        for name in ["web", "earlier", "needed", "baseline"] {
             files::write(&folder.path().join(name).join("Chart.yaml"), "{ name: web, version: 1.0.0 }").unwrap();
             files::write(&folder.path().join(name).join("templates/a.yaml"), "a").unwrap();
         }
         files::write(&folder.path().join("crds").join(CATALOG[0].path), "a").unwrap();
-        let copy = |name: &str| {
-            let path = folder.path().join(name);
-            ChartCopy { files: input::chart::read(&path, Path::new("")).unwrap(), path }
-        };
-        let ChartCopy { path: current, files } = copy("web");
-        let chart = ReadyChart {
-            files,
-            current,
-            next: Vec::new(),
-            text: Default::default(),
-            tree: Default::default(),
-            outline: Outline::of(&Default::default(), &[]),
-            has_malformed_kube_version: false,
-            previous: Some(Ok(copy("earlier"))),
-        };
-        let mut target = Target {
-            name: "web".to_owned(),
-            argument: "web".to_owned(),
-            folder: None,
-            config: Default::default(),
-            flags: Vec::new(),
-            content: Content::Chart(Box::new(chart)),
-        };
+        let mut target = target_in(folder.path(), "web");
         let chart = Chart::Path(folder.path().join("needed"));
         target.config.prerequisites.push(Prerequisite::Chart { chart, namespace: None, values: Default::default() });
         let choice = Choice::everything_on([Minor(34).into()]);
@@ -70,6 +77,11 @@ impl Inputs {
 
     fn write(&self, name: &str, text: &str) {
         files::write(&self.folder.path().join(name), text).unwrap();
+    }
+
+    fn baseline(&mut self, template: &str) {
+        self.write("baseline/templates/a.yaml", template);
+        self.target.baseline = Some(Ok(target_in(self.folder.path(), "baseline").into()));
     }
 
     fn chart(&mut self) -> &mut ReadyChart {
@@ -111,6 +123,10 @@ fn each_input_alters_the_key() {
         ("the earlier release", |own| own.write("earlier/templates/a.yaml", "b")),
         ("no earlier release", |own| own.chart().previous = None),
         ("a lack of one", |own| own.chart().previous = Some(Err("it is new".to_owned()))),
+        ("a baseline", |own| own.baseline("a")),
+        ("its template", |own| own.baseline("b")),
+        ("a baseline that lacks the chart", |own| own.target.baseline = Some(Err("it is new".to_owned()))),
+        ("a job for a baseline", |own| own.job.scope.baseline = Some(Default::default())),
         ("a prerequisite", |own| own.write("needed/templates/a.yaml", "b")),
         ("a required object", |own| own.target.config.prerequisites.push(Prerequisite::Objects(vec![json!({})]))),
         ("a values file", |own| own.target.config.values = json!({ "a": 1 }).into()),

@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::helm::failure::Obstacle;
+use crate::model::finding::FieldCause;
 use crate::model::stage::Stage;
 
 /// The fault, if the fact is a failure in this stage.
@@ -21,7 +22,9 @@ pub fn failed(fact: &Fact, stage: Stage, rule: Rule) -> Option<Fault> {
         .fix(fix)
         // On an upgrade, a chart may ask for the passwords that it made up at the install.
         .fixable_if(failure.is_on_purpose(), Fixable::ByMoreValues);
-    Some(Fault { file: failure.render.file.clone(), line: failure.render.line, ..fault })
+    let part = |object: &ObjectId| FieldCause { field: object.to_string(), message: FAILS_TOO.to_owned() };
+    let parts = if failure.objects.len() > 1 { failure.objects.iter().map(part).collect() } else { Vec::new() };
+    Some(Fault { parts, file: failure.render.file.clone(), line: failure.render.line, ..fault })
 }
 
 fn fix_for(obstacle: Obstacle, stage: Stage) -> &'static str {
