@@ -1,4 +1,5 @@
-# Gates the charts on every version of matrix.toml, and once on real nodes, and runs the scenarios.
+# Gates the charts on every version of matrix.toml, and once on real nodes, and runs any scenarios.
+# A pull request fails only on what its target branch lacks, and is upgraded to from there.
 # Make `verdict` the required check: it is the only job whose name does not change with the matrix.
 name: kubecompat
 
@@ -22,6 +23,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
+          fetch-depth: 0
           persist-credentials: false
       - uses: __OWNER__/kubecompat/.github/actions/kubecompat@v0.0.0
         with:
@@ -29,15 +31,24 @@ jobs:
       - name: List the jobs
         id: plan
         shell: bash
+        env:
+          BEFORE: ${{ github.event.before }}
         run: |
           add() { kubecompat matrix "${@:2}" | jq -c --arg command "$1" '.include[] | .command = $command | .name = "\($command)-\(.name)"'; }
           # A target branch in ct.yaml narrows the gate to the changed charts, which suits only a pull request.
           scope=" --all"
-          if [ "$GITHUB_EVENT_NAME" = pull_request ]; then scope=""; fi
+          if [ "$GITHUB_EVENT_NAME" = pull_request ]; then
+            # A commit, and not the branch, so that every job has the same baseline.
+            target=$(git merge-base "origin/$GITHUB_BASE_REF" HEAD)
+            scope=" --baseline $target --from $target"
+          elif [ "$GITHUB_WORKFLOW" = kubecompat ] && git cat-file -e "$BEFORE^{commit}" 2> /dev/null; then
+            # A workflow that calls this one before a release gets no baseline.
+            scope+=" --baseline $BEFORE"
+          fi
           {
             add gate --backend process
             add gate --backend kind --k8s latest
-            add run
+            if [ -n "$(git ls-files '*/scenario.yaml' '*/scenario.yml')" ]; then add run; fi
           } | jq -rs --arg scope "$scope" '
             map(select(.command == "gate").args += $scope) | "matrix=\({include: .})", "count=\(length)"' >> "$GITHUB_OUTPUT"
 
@@ -52,7 +63,7 @@ jobs:
     steps:
       - uses: actions/checkout@v6
         with:
-          # `from` and `--since` name earlier commits.
+          # The baseline, `from` and `--since` name earlier commits.
           fetch-depth: 0
           persist-credentials: false
       - uses: __OWNER__/kubecompat/.github/actions/kubecompat@v0.0.0
@@ -78,6 +89,7 @@ jobs:
     permissions:
       actions: read
       contents: read
+      pull-requests: write
       security-events: write
     steps:
       - name: Fail without a plan
@@ -95,6 +107,7 @@ jobs:
         id: merge
         with:
           command: merge
+          comment: true
           args: >-
             "${{ runner.temp }}/reports" --expect ${{ needs.plan.outputs.count }}
             --report "html=${{ runner.temp }}/verdict/report.html"

@@ -14,6 +14,17 @@ inputs:
   annotate:
     description: Whether to write annotations and the job summary
     default: "true"
+  comment:
+    description: >-
+      Whether to post the result on the pull request, in one comment that later runs update. The job needs
+      `pull-requests: write`. Without that right, as on a fork, nothing is posted and the job goes on
+    default: "false"
+  comment-key:
+    description: What sets this job's comment apart from those of other jobs. By default, the names of the workflow and the job
+    default: ""
+  token:
+    description: The token that posts the comment
+    default: ${{ github.token }}
   install:
     description: >-
       `release` downloads a binary, `source` builds the action's own checkout, and `path` takes the one on PATH.
@@ -101,3 +112,12 @@ runs:
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_ANNOTATE: ${{ inputs.annotate }}
+        INPUT_COMMENT: ${{ inputs.comment }}
+    - name: Comment on the pull request
+      if: ${{ !cancelled() && steps.run.outputs.comment != '' }}
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/comment.sh"'
+      env:
+        COMMENT_FILE: ${{ steps.run.outputs.comment }}
+        INPUT_COMMENT_KEY: ${{ inputs.comment-key }}
+        INPUT_TOKEN: ${{ inputs.token }}

@@ -19,6 +19,17 @@ case $INPUT_ANNOTATE in
   *) fail "annotate is true or false, not '$INPUT_ANNOTATE'" ;;
 esac
 
+case $INPUT_COMMENT-$INPUT_COMMAND in
+  false-*) ;;
+  true-gate | true-run | true-merge)
+    comment=$(mktemp "$RUNNER_TEMP/kubecompat-comment.XXXXXX")
+    command=(kubecompat "$INPUT_COMMAND" "--report=comment=$comment" "${command[@]:2}")
+    output comment "$comment"
+    ;;
+  true-*) fail "only gate, run and merge have a result to comment with" ;;
+  *) fail "comment is true or false, not '$INPUT_COMMENT'" ;;
+esac
+
 code=0
 if [ "$INPUT_COMMAND" != matrix ]; then
   "${command[@]}" || code=$?

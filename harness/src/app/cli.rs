@@ -31,7 +31,7 @@ pub enum Command {
     Gate(Box<gate::Arguments>),
     /// Say what a rule of the gate means, and how to fix it
     Explain(explain::Arguments),
-    /// Set this repository up with a matrix, a first scenario and a workflow
+    /// Set this repository up with a matrix and a workflow
     Init(init::Arguments),
     /// Print the jobs for a CI system
     Matrix(matrix::Arguments),

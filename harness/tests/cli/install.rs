@@ -39,7 +39,7 @@ fn init_a_scenario_and_the_gate_need_no_root() {
         }
         Ran::of(&mut command).exits(0).stdout
     };
-    assert_has(&run(&["init", "--k8s", K8S]), &["wrote .github/workflows/kubecompat.yml", "1 recorded"]);
+    assert_has(&run(&["init", "--k8s", K8S, "--scenario"]), &["wrote .github/workflows/kubecompat.yml", "1 recorded"]);
     assert_has(&run(&[]), &["1 passed"]);
     assert_has(&run(&["gate", "--helm", "3"]), &["app works on 1.34"]);
     assert_has(&run(&["completions", "bash"]), &["--fail-on"]);

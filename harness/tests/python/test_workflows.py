@@ -21,6 +21,7 @@ import yaml
 ROOT = Path(__file__).resolve().parents[3]
 ACTION = ROOT / ".github/actions/kubecompat"
 GENERATED = ".github/workflows/kubecompat.yml"
+GITHUB = {"github": {"token": "the-token"}}
 CHART = {
     "Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n",
     "templates/map.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: web }\ndata: { a: b }\n",
@@ -92,7 +93,10 @@ class Runner:
         self.log, self.used = "", []
         self.env = environment() | {
             "GITHUB_ACTIONS": "true",
+            "GITHUB_BASE_REF": "main",
             "GITHUB_EVENT_NAME": "pull_request",
+            "GITHUB_EVENT_PATH": str(write(self.temp, {"event.json": "{}"}) / "event.json"),
+            "GITHUB_WORKFLOW": "kubecompat",
             "GITHUB_JOB": "job",
             "GITHUB_STEP_SUMMARY": str(self.temp / "summary"),
             "RUNNER_ARCH": "X64",
@@ -104,7 +108,7 @@ class Runner:
 
     def job(self, job, **context):
         """Whether it passed, and its outputs."""
-        passed, context = self.steps(job["steps"], context, job.get("env", {}))
+        passed, context = self.steps(job["steps"], GITHUB | context, job.get("env", {}))
         return passed, {name: expand(value, context) for name, value in job.get("outputs", {}).items()}
 
     def action(self, **inputs):
@@ -112,7 +116,7 @@ class Runner:
         action = load(ACTION / "action.yml")
         assert inputs.keys() <= action["inputs"].keys()
         context = {
-            "inputs": {name: entry["default"] for name, entry in action["inputs"].items()} | inputs,
+            "inputs": {name: expand(entry["default"], GITHUB) for name, entry in action["inputs"].items()} | inputs,
             "github": {"action_ref": self.ref, "action_repository": "example/tool"},
         }
         passed, context = self.steps(action["runs"]["steps"], context, {"GITHUB_ACTION_PATH": ACTION})
@@ -229,12 +233,13 @@ def new_runner(tmp_path, site, tag, wrapper):
     return make
 
 
-def initialised(folder, versions):
+def initialised(folder, versions, *flags):
     call(folder, "git", "init", "--quiet")
-    call(folder, binary(), "init", "--k8s", versions, "--repository", "example/tool")
+    call(folder, binary(), "init", "--k8s", versions, "--repository", "example/tool", *flags)
     call(folder, "git", "add", ".")
     author = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
     call(folder, "git", *author, "commit", "--quiet", "--message", "Start")
+    call(folder, "git", "update-ref", "refs/remotes/origin/main", "HEAD")
     return folder
 
 
@@ -242,7 +247,7 @@ def initialised(folder, versions):
 def charts(tmp_path_factory):
     folder = tmp_path_factory.mktemp("charts")
     write(folder / "charts/web", CHART)
-    return initialised(folder, "1.23,1.34")
+    return initialised(folder, "1.23,1.34", "--scenario")
 
 
 @pytest.fixture(scope="module")
@@ -281,7 +286,7 @@ def test_init_names_no_repository_that_a_stranger_could_take(tmp_path, files):
     def init(*flags):
         # With no programs to be had, it writes its files and cannot start a cluster to record the first scenario.
         env = environment() | {"KUBECOMPAT_CACHE": str(tmp_path / "cache"), "KUBECOMPAT_SOURCE": str(nothing)}
-        command = [binary(), "init", "--k8s", "1.34", *flags]
+        command = [binary(), "init", "--k8s", "1.34", "--scenario", *flags]
         done = subprocess.run(command, cwd=project, env=env, capture_output=True, text=True, check=False)
         assert done.returncode == 3 and "no source has" in done.stdout, done.stdout + done.stderr
         return done.stdout, (project / GENERATED).read_text()
@@ -370,6 +375,8 @@ def test_the_action_builds_its_own_checkout(new_runner, ref, install):
         ({"install": "source", "version": "v1.0.0"}, "no meaning"),
         ({"args": "'open"}, "not closed"),
         ({"annotate": "no"}, "true or false"),
+        ({"comment": "yes"}, "true or false"),
+        ({"comment": "true", "command": "matrix"}, "only gate, run and merge"),
     ],
 )
 def test_the_action_refuses_bad_inputs(new_runner, inputs, message):
@@ -418,8 +425,8 @@ def test_the_action_gates_by_default_and_annotates(new_runner, tmp_path):
     assert "api-not-served" in (runner.temp / "summary").read_text()
 
 
-def plan(runner, job):
-    passed, outputs = runner.job(job)
+def plan(runner, job, **context):
+    passed, outputs = runner.job(job, **context)
     assert passed, runner.log
     entries = json.loads(outputs["matrix"])["include"]
     assert int(outputs["count"]) == len(entries) == len({entry["name"] for entry in entries})
@@ -445,6 +452,23 @@ def test_only_a_pull_request_may_narrow_the_gate(new_runner, charts):
     assert not any("--all" in entry["args"] for entry in plan(new_runner(charts), job))
     for entry in plan(new_runner(charts, GITHUB_EVENT_NAME="push"), job):
         assert ("--all" in entry["args"]) == (entry["command"] == "gate")
+
+
+def test_a_chart_repository_gets_a_baseline_and_no_scenario(new_runner, tmp_path):
+    folder = initialised(write(tmp_path / "repository", {f"charts/web/{name}": text for name, text in CHART.items()}), "1.34")
+    assert not (folder / "scenarios").exists() and not (folder / "snapshots").exists()
+    job, commit = load(folder / GENERATED)["jobs"]["plan"], call(folder, "git", "rev-parse", "HEAD").strip()
+
+    def endings(before="", **env):
+        entries = plan(new_runner(folder, **env), job, github={"event": {"before": before}})
+        assert [entry["command"] for entry in entries] == ["gate", "gate"]
+        return {re.search(r"( --(all|baseline) ?.*)?$", entry["args"])[0] for entry in entries}
+
+    assert endings() == {f" --baseline {commit} --from {commit}"}
+    assert endings(commit, GITHUB_EVENT_NAME="push") == {f" --all --baseline {commit}"}
+    assert endings("0" * 40, GITHUB_EVENT_NAME="push") == {" --all"}
+    assert endings(commit, GITHUB_EVENT_NAME="push", GITHUB_WORKFLOW="release") == {" --all"}
+    assert not new_runner(folder, GITHUB_BASE_REF="absent").job(job)[0]
 
 
 def test_the_gate_workflow_runs_to_one_verdict(new_runner, charts, tmp_path):

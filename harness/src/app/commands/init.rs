@@ -1,4 +1,4 @@
-//! `init`: sets a repository up with a matrix, a first scenario and a workflow that pass as they are.
+//! `init`: sets a repository up with a matrix and a workflow that pass as they are.
 
 use std::path::{Path, PathBuf};
 
@@ -36,6 +36,9 @@ pub struct Arguments {
     /// Where the workflow gets kubecompat and its action from. It cannot run until this is given
     #[arg(long, value_name = "OWNER/NAME", value_parser = repository)]
     repository: Option<String>,
+    /// Also write and record a first scenario. A repository with no charts always gets one
+    #[arg(long)]
+    scenario: bool,
     #[command(flatten)]
     sources: Sources,
 }
@@ -85,7 +88,8 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         (".kubecompat/scenario.schema.json", &schema::File::Scenario.text()),
         (".kubecompat/matrix.schema.json", &schema::File::Matrix.text()),
     ];
-    for (name, content) in wanted {
+    let wants_a_scenario = arguments.scenario || paths.is_empty();
+    for (name, content) in wanted.into_iter().filter(|(name, _)| wants_a_scenario || *name != scenario_file) {
         let is_new = !root.join(name).exists();
         if is_new {
             files::write(&root.join(name), content)?;
@@ -96,6 +100,12 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     if discovery::is_chart(&root) {
         keep_out_of_the_package(&root)?;
     }
+    if !wants_a_scenario {
+        style::print(
+            "\nCommit these files. `kubecompat gate` checks the charts, and the workflow reviews each pull request.\n",
+        );
+        return Ok(Exit::Held);
+    }
     // Snapshots come from real servers only, so the first scenario passes once it has been recorded.
     let is_recorded = Project::find(&root)?.matrix.snapshots.join(FIRST_SCENARIO).exists();
     let words = ["kubecompat", FIRST_SCENARIO].into_iter().chain((!is_recorded).then_some("--update"));
@@ -105,8 +115,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let next = if paths.is_empty() {
         "`kubecompat` runs the scenarios"
     } else {
-        "`kubecompat gate` checks the charts, and `kubecompat` runs the scenarios.\n\
-         To test upgrades and rollbacks too, set `from` in matrix.toml"
+        "`kubecompat gate` checks the charts, and `kubecompat` runs the scenarios"
     };
     style::print(if exit == Exit::Held {
         format!("\nCommit these files. {next}.\n")
@@ -153,7 +162,7 @@ fn matrix_file(root: &Path, paths: &[PathBuf], versions: &[K8s]) -> String {
         let name = Some(relative_name(root, path)).filter(|name| !name.is_empty()).unwrap_or_else(|| ".".to_owned());
         text += &format!("\n[[gate.chart]]\npath = {}\n", serde_json::Value::from(name));
         if discovery::is_chart(path) {
-            text += "# from = \"origin/main\"          # the release to upgrade from, and to roll back to\n# set = { \"auth.key\" = \"dummy\" }  # values that the chart requires\n";
+            text += "# set = { \"auth.key\" = \"dummy\" }  # values that the chart requires\n";
         }
     }
     text
