@@ -187,12 +187,14 @@ fn ct_yaml_picks_the_changed_charts_and_a_git_ref_is_upgraded_from() {
     );
     chart(&project, "stable/new", &files[..1]);
     project.write("stable/excluded/templates/budget.yaml", OLD_BUDGET);
-    let (ran, report) = project.report(0, &["gate", "--from", "main", "--helm", "4"]);
+    let (ran, report) = project.report(1, &["gate", "--from", "main", "--helm", "4"]);
     assert_eq!(
         found(&report),
         [
+            "error crd-incompatible CustomResourceDefinition/widgets.example.com",
             "warning crd-not-upgraded CustomResourceDefinition/widgets.example.com",
             "warning old-values-fail -",
+            "warning version-not-raised -",
             "note not-checked -"
         ],
         "{}",
@@ -201,7 +203,7 @@ fn ct_yaml_picks_the_changed_charts_and_a_git_ref_is_upgraded_from() {
     assert_has(
         &ran.stdout,
         &[
-            "2 passed",
+            "1 passed, 1 failed",
             "nil pointer",
             "unchanged since main: stable/same",
             "no earlier release to upgrade from: it did not exist at main",

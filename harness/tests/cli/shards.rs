@@ -102,6 +102,13 @@ fn the_first_releases_reports_open_whole() {
             .map(|pointer| report.pointer(pointer).unwrap().clone())
     };
     for input in ["shards", "merged.json"] {
-        assert_eq!(told(&project.report(1, &["merge", &format!("{stored}/{input}")]).1), told(&old));
+        let (_, mut merged) = project.report(1, &["merge", &format!("{stored}/{input}")]);
+        // That release gave its findings no id.
+        for list in ["findings", "waived"] {
+            for finding in merged[list].as_array_mut().unwrap() {
+                assert!(finding.as_object_mut().unwrap().shift_remove("id").is_some());
+            }
+        }
+        assert_eq!(told(&merged), told(&old));
     }
 }

@@ -10,7 +10,13 @@ from test_workflows import Runner, write
 
 ISSUES = "/repos/example/charts/issues"
 # It stands for the tool, and writes its other arguments as the report.
-TOOL = '#!/bin/sh\nfile=${2#--report=comment=}\nshift 2\nprintf %s "$*" > "$file"\n[ "$1" = passed ]\n'
+TOOL = """#!/bin/sh
+[ "$1" != --version ] || exit 0
+file=${2#--report=comment=}
+shift 2
+printf %s "$*" > "$file"
+[ "$1" = passed ]
+"""
 
 
 class Api(http.server.BaseHTTPRequestHandler):
