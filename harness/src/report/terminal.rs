@@ -260,10 +260,16 @@ impl Report {
         if self.nothing_ran() {
             verdict += ": nothing ran";
         }
-        if self.gate.is_some() {
+        if let Some(terms) = &self.gate {
+            // Where a baseline was not checked to the end, a finding is neither new nor existing.
+            let is_undecided = |own: &&Finding| {
+                own.status.is_none()
+                    && terms.charts.iter().any(|chart| chart.has_baseline && own.chart.as_ref() == Some(&chart.name))
+            };
+            let (undecided, decided): (Vec<_>, Vec<_>) = self.findings.iter().partition(is_undecided);
             let found = |severity: Severity| {
                 counted(
-                    self.findings.iter().filter(|own| own.severity == severity && !own.is_existing()).count(),
+                    decided.iter().filter(|own| own.severity == severity && !own.is_existing()).count(),
                     &severity.to_string(),
                 )
             };
@@ -274,7 +280,29 @@ impl Report {
                 Some(fixed) => format!("; new: {found}; {existing} existing, {} fixed", fixed.len()),
                 None => format!("; {found}"),
             };
+            if !undecided.is_empty() {
+                verdict += &format!(", {} not compared", undecided.len());
+            }
         }
         verdict
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gate::rules::rejected;
+    use crate::model::verdict::{ChartSummary, GateTerms};
+
+    #[test]
+    fn a_finding_that_was_not_compared_is_not_counted_as_new() {
+        let charts = vec![ChartSummary { name: "web".to_owned(), has_baseline: true, ..ChartSummary::default() }];
+        let findings = vec![Finding { chart: Some("web".to_owned()), ..Finding::new(rejected::RULE, "") }];
+        let gate = Some(GateTerms { charts, ..GateTerms::default() });
+        let verdict = Report { findings, gate, fixed: Some(Vec::new()), ..Report::new() }.verdict();
+        assert!(
+            verdict.ends_with("new: 0 errors, 0 warnings, 0 notes; 0 existing, 0 fixed, 1 not compared"),
+            "{verdict}"
+        );
     }
 }
