@@ -114,7 +114,7 @@ pub struct ReleaseSummary {
     /// Those that only the earlier one does.
     pub k8s_lost: BTreeSet<Minor>,
 
-    /// The packaged files that differ, other than `Chart.yaml`.
+    /// The packaged files that differ. The chart's own `version` does not count.
     pub changed_files: Vec<String>,
 }
 
