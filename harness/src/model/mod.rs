@@ -56,6 +56,13 @@ pub fn list_with_and<T: ToString>(items: impl IntoIterator<Item = T>) -> String 
     if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
 }
 
+/// The first three parts of a message, and how many more there are.
+pub fn first_few(mut parts: Vec<String>) -> Vec<String> {
+    let more = parts.split_off(parts.len().min(3)).len();
+    parts.extend((more > 0).then(|| format!("and {more} more")));
+    parts
+}
+
 /// `1 version`, `2 versions`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -7,16 +7,15 @@ use super::levelling::is_a_checksum;
 use crate::gate::source::crds::drop_descriptions;
 use crate::gate::verdict::excerpts;
 use crate::model::compare::{self, Change, ChangeKind};
-use crate::model::counted;
 use crate::model::object::Json;
 use crate::model::path::{FieldPath, Segment};
 use crate::model::rendered::CRD;
+use crate::model::{counted, first_few};
 use crate::redact::{Masker, SECRET};
 
 const MOST_LINES: usize = 200;
 const LONGEST_LINE: usize = 300;
 /// In a summary.
-const MOST_PARTS: usize = 3;
 const LONGEST_VALUE: usize = 80;
 
 pub struct Shown<'a> {
@@ -134,12 +133,6 @@ fn topmost_lacking(path: &FieldPath, mut own: &Value, mut other: &Value) -> Fiel
         }
     }
     path.clone()
-}
-
-pub fn first_few(mut parts: Vec<String>) -> Vec<String> {
-    let more = parts.split_off(parts.len().min(MOST_PARTS)).len();
-    parts.extend((more > 0).then(|| format!("and {more} more")));
-    parts
 }
 
 pub fn unified(before: Option<&Value>, after: Option<&Value>) -> String {

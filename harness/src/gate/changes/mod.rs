@@ -15,6 +15,7 @@ use serde_json::Value;
 use self::levelling::Leveller;
 use super::facts::{Held, Transition};
 use crate::model::changes::{Effects, Fate, ObjectChange, UpgradeRecord};
+use crate::model::first_few;
 use crate::model::object::Json;
 use crate::model::object_id::ObjectId;
 use crate::model::rendered::{Noise, Render};
@@ -79,7 +80,7 @@ impl<'a> Comparison<'a> {
                 let mut consequences: Vec<String> = own.chain(&effects.exposure).map(|own| shown.text(own)).collect();
                 consequences.extend((!effects.restarts.is_empty()).then(|| "its pods restart".to_owned()));
                 change.summary =
-                    [change.summary].into_iter().chain(diff::first_few(consequences)).collect::<Vec<_>>().join("; ");
+                    [change.summary].into_iter().chain(first_few(consequences)).collect::<Vec<_>>().join("; ");
                 record.changes.push(change);
             }
             record.effects.join(effects);

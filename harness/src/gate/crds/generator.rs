@@ -1,5 +1,8 @@
 //! Makes up values that a CRD's schema probably takes.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::texts;
@@ -46,9 +49,10 @@ pub fn rules(schema: &Value) -> impl Iterator<Item = &str> {
 
 /// The fields that a schema's CEL rules mention, in their order there.
 pub fn mentioned(schema: &Value) -> Vec<&str> {
+    static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bself\.\??_*([A-Za-z][A-Za-z0-9]*)"));
     let mut found = Vec::new();
     for rule in rules(schema) {
-        for field in pattern(r"\bself\.\??_*([A-Za-z][A-Za-z0-9]*)").captures_iter(rule).filter_map(|own| own.get(1)) {
+        for field in FIELD.captures_iter(rule).filter_map(|own| own.get(1)) {
             if schema["properties"].get(field.as_str()).is_some() && !found.contains(&field.as_str()) {
                 found.push(field.as_str());
             }

@@ -9,6 +9,9 @@ pub mod harm;
 mod tests;
 mod texts;
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::{Value, json};
 
 pub use self::candidates::Candidate;
@@ -85,8 +88,8 @@ impl VersionChange {
         if own.get("enum").is_some() || own.get("pattern").is_some() {
             return Generator { effort: Effort::Least }.sample(own, 0).as_str().map(str::to_owned);
         }
-        let fixed = pattern(r#"self\.metadata\.name *== *['"]([^'"]+)"#);
-        generator::rules(schema).find_map(|rule| Some(fixed.captures(rule)?[1].to_owned()))
+        static FIXED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"self\.metadata\.name *== *['"]([^'"]+)"#));
+        generator::rules(schema).find_map(|rule| Some(FIXED.captures(rule)?[1].to_owned()))
     }
 
     /// Gives an object a field that the new CRD requires, so that its other fields can be judged.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
-use super::survey::namespace_of;
+use super::survey::{RBAC, namespace_of};
 use crate::api::{Request, items_of, segment};
 use crate::engine::{Session, objects};
 use crate::gate::facts::{Held, ReleaseState, Transition};
@@ -14,8 +14,6 @@ use crate::model::error::Result;
 use crate::model::object::Json;
 use crate::model::object_id::ObjectId;
 use crate::model::observation::ReadBack;
-
-const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
 
 /// Of the latest revision, with the hooks that run at an upgrade.
 pub async fn of_release(session: &Session<'_>, name: &str) -> Result<ReleaseState> {

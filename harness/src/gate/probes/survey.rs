@@ -16,7 +16,7 @@ use crate::model::pod::PodTemplate;
 use crate::model::pod::needs::{self, Unmet};
 use crate::model::version::Minor;
 
-const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
+pub(super) const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
 
 pub fn namespace_of<'a>(session: &'a Session, object: &'a Value) -> &'a str {
     Some(object.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or(&session.namespace)

@@ -1,5 +1,5 @@
 use super::shared::prelude::*;
-use crate::model::list;
+use crate::model::{first_few, list};
 
 pub const RULE: Rule = Rule {
     id: "version-not-raised",
@@ -11,12 +11,9 @@ where `[gate.rules]` names it, or a `ct.yaml` leaves `check-version-increment` o
 Raise `version` in Chart.yaml. A repository holds one package for each version, so users would not get the change.",
 };
 
-const MOST_FILES: usize = 3;
-
 pub fn check(fact: &Fact, _: &Context) -> Vec<Fault> {
     let Fact::VersionNotRaised(UnraisedVersion { from, to, files, is_the_baseline }) = fact else { return Vec::new() };
-    let more = files.len().checked_sub(MOST_FILES).filter(|more| *more > 0).map(|more| format!("and {more} more"));
-    let named = list(files.iter().take(MOST_FILES).cloned().chain(more));
+    let named = list(first_few(files.clone()));
     let earlier = if *is_the_baseline { "the baseline" } else { "the earlier release" };
     let message = format!("the version is {to}, and {earlier} has {from} with other files: {named}");
     let fault = Fault::new(RULE, message).field("version").fix("raise `version` in Chart.yaml");

@@ -26,16 +26,16 @@ pub(super) async fn check(gate: &Gate<'_>, job: &GateJob, lane: &Lane<'_>, ledge
             let is_quick = job.scope.is_quick || wanted.is_empty();
             let scope = Scope { is_quick, part: None, baseline: Some(wanted), ..job.scope };
             let job = GateJob { scope, cost: 0, ..job.clone() };
-            let remembered = gate.remembered.recall(&job);
-            if remembered.is_some() {
-                ledger.remark("the baseline's result is reused from an earlier run with the same inputs");
-            }
-            match remembered {
-                Some(results) => results.into_iter().map(record_of).collect(),
-                None => match run(gate, baseline, &job, lane).await {
-                    Ok(results) => results.into_iter().map(record_of).collect(),
-                    Err(reason) => for_all(BaselineRecord::unfinished(reason)),
-                },
+            let results = match gate.remembered.recall(&job) {
+                Some(results) => {
+                    ledger.remark("the baseline's result is reused from an earlier run with the same inputs");
+                    Ok(results)
+                }
+                None => run(gate, baseline, &job, lane).await,
+            };
+            match results {
+                Ok(results) => results.into_iter().map(record_of).collect(),
+                Err(reason) => for_all(BaselineRecord::unfinished(reason)),
             }
         }
     };

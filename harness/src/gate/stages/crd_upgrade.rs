@@ -64,6 +64,7 @@ impl SideBySide<'_> {
         }
         let (mut facts, mut places, mut tried, mut untried) =
             (Vec::new(), BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let is_announced = cluster.target().says_breaking();
         for effort in Effort::ALL {
             let mut candidates = change.candidates(effort);
             candidates.retain(|own| !tried.contains(&own.path));
@@ -72,7 +73,7 @@ impl SideBySide<'_> {
                 for content in &candidate.contents {
                     let Some(harms) = self.harms(content).await? else { continue };
                     tried.insert(candidate.path.clone());
-                    let is_announced = cluster.target().says_breaking();
+
                     let breaks =
                         harms.into_iter().map(|harm| harm::as_break(change, content, harm, None, is_announced));
                     facts.extend(

@@ -14,7 +14,6 @@ use crate::model::step::ApplyMode;
 /// Of each version of a CRD.
 const MOST_OBJECTS: usize = 20;
 
-#[derive(Default)]
 pub struct GeneratedObjects(Vec<(VersionChange, Vec<Generated>)>);
 
 struct Generated {
@@ -52,7 +51,7 @@ impl GeneratedObjects {
 
     /// Reads each back, and writes it again as its controller would, so that the rollback meets what the new CRD stores.
     pub async fn check(&mut self, cluster: &TestCluster<'_>, after: &After) -> Result<Vec<Fact>> {
-        let mut facts = Vec::new();
+        let (mut facts, is_announced) = (Vec::new(), cluster.target().says_breaking());
         if !self.0.is_empty() {
             crds::await_definitions(cluster.session).await?;
         }
@@ -77,7 +76,7 @@ impl GeneratedObjects {
                 } else if !change.is_still_served() && *after != After::Rollback {
                     harms.push(Harm::NotServed);
                 }
-                let is_announced = cluster.target().says_breaking();
+
                 let as_break = |harm| harm::as_break(change, sent, harm, Some(after.clone()), is_announced);
                 facts.extend(harms.into_iter().map(as_break).map(Fact::CrdBroken));
             }
