@@ -47,6 +47,10 @@ fn enter(main: impl FnOnce() -> Result<Exit>) -> ExitCode {
     if role().as_deref() == Some(guardian::ROLE) {
         return if guardian::serve().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
+    #[cfg(target_os = "linux")]
+    if role().as_deref() == Some(crate::host::sandbox::ROLE) {
+        return crate::host::sandbox::serve();
+    }
     let is_ours = |name: &str| name.starts_with("KUBECOMPAT_") || name.to_uppercase().ends_with("_PROXY");
     let settings = std::env::vars_os().filter(|(name, _)| is_ours(&name.to_string_lossy())).map(|(_, value)| value);
     std::env::args_os().chain(settings).for_each(|word| redact::note_url(&word.to_string_lossy()));

@@ -4,6 +4,7 @@
 mod access;
 pub mod apply;
 pub mod barrier;
+pub mod callers;
 pub mod calls;
 pub mod crds;
 mod definitions;

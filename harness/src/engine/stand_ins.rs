@@ -10,9 +10,9 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::barrier;
 use super::session::Session;
-use crate::api::{Api, CRDS_PATH, Request, segment};
+use super::{barrier, callers};
+use crate::api::{Api, Request, segment};
 use crate::cluster::Cluster;
 use crate::host::wait::Wait;
 use crate::model::Locked;
@@ -23,12 +23,6 @@ use crate::services::Running;
 use crate::services::router::FallingBack;
 use crate::services::stand_in::{Presence, StandIn};
 
-const CALLERS: [&str; 4] = [
-    "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
-    "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
-    "/apis/apiregistration.k8s.io/v1/apiservices",
-    CRDS_PATH,
-];
 /// Not Helm's, so that a true conflict over `caBundle` shows.
 const FIELD_MANAGER: &str = "kubecompat-stand-in";
 
@@ -52,8 +46,9 @@ impl StandIns {
         let injector =
             Arc::new(Injector { api: session.api().clone(), server, replaced_a_real_authority: false.into() });
         let shared = injector.clone();
-        let watch =
-            async move { futures_util::future::join_all(CALLERS.map(|collection| shared.follow(collection))).await };
+        let watch = async move {
+            futures_util::future::join_all(callers::COLLECTIONS.map(|collection| shared.follow(collection))).await
+        };
         Ok(Self { injector, _watching: AbortOnDropHandle::new(tokio::spawn(async { drop(watch.await) })), _routed })
     }
 
@@ -101,7 +96,7 @@ impl Injector {
 
     async fn settle(&self, caller: &Value) -> Result<()> {
         let plural = format!("/{}s", caller.text("/kind").to_lowercase());
-        let Some(collection) = CALLERS.into_iter().find(|collection| collection.ends_with(&plural)) else {
+        let Some(collection) = callers::COLLECTIONS.into_iter().find(|collection| collection.ends_with(&plural)) else {
             return Ok(());
         };
         let wait = Wait::up_to(Duration::from_mins(2));

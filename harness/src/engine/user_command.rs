@@ -1,20 +1,25 @@
 //! Points one of the user's commands at the job's namespace.
 
+use std::path::PathBuf;
+
 use super::session::Session;
 use crate::host::command::Command;
 use crate::model::error::{Context, Result};
 use crate::model::variables::NAMESPACE;
 use crate::programs::{Package, Wanted};
 
-/// Sets a command up in the scenario's folder, with the job's kubeconfig and that version's kubectl.
+/// The folder of the kubectl that goes with the cluster.
+pub async fn kubectl(session: &Session<'_>) -> Result<PathBuf> {
+    Ok(session.programs.get(&Wanted::kubernetes(Package::Kubectl, session.cluster().k8s())).await?.folder)
+}
+
+/// Gives a command the job's kubeconfig and that version's kubectl.
 pub async fn for_user(session: &Session<'_>, command: Command) -> Result<Command> {
-    let kubectl = session.programs.get(&Wanted::kubernetes(Package::Kubectl, session.cluster().k8s())).await?;
     let inherited = std::env::var_os("PATH").unwrap_or_default();
-    let path = std::env::join_paths([kubectl.folder].into_iter().chain(std::env::split_paths(&inherited)));
+    let path = std::env::join_paths([kubectl(session).await?].into_iter().chain(std::env::split_paths(&inherited)));
     let kubeconfig = session.private_folder().join("kubeconfig");
     session.cluster().write_kubeconfig(&kubeconfig, &session.namespace)?;
     Ok(command
-        .folder(session.folder)
         .env("PATH", path.context("put kubectl on PATH")?)
         .env("KUBECONFIG", kubeconfig)
         // From 1.26 these keep kubectl out of the user's home folder, and deaf to the user's own preferences.

@@ -7,6 +7,7 @@ pub mod git;
 pub mod guardian;
 pub mod machine;
 pub mod port;
+pub mod sandbox;
 pub mod scratch;
 pub mod seats;
 pub mod wait;

@@ -156,7 +156,12 @@ impl Node {
 
     /// A path, which is relative to the file that names it.
     pub fn path(&self) -> Result<PathBuf> {
-        Ok(self.place.source.path.parent().unwrap_or(Path::new("")).join(self.text()?))
+        Ok(self.folder().join(self.text()?))
+    }
+
+    /// That of the file in which it is written.
+    pub fn folder(&self) -> PathBuf {
+        self.place.source.path.parent().unwrap_or(Path::new("")).to_owned()
     }
 
     /// The name of a case or a profile, which becomes a folder of snapshots on any system.

@@ -43,6 +43,10 @@ impl<'a> Caller<'a> {
             .map(|service| (service.text("/namespace"), service.text("/name")))
     }
 
+    pub fn port(&self) -> u16 {
+        self.config["service"]["port"].as_u64().and_then(|port| port.try_into().ok()).unwrap_or(443)
+    }
+
     /// False for none, and for a placeholder.
     pub fn has_authority(&self) -> bool {
         let bundle = BASE64_STANDARD.decode(self.config.text("/caBundle")).unwrap_or_default();

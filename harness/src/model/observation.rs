@@ -186,6 +186,8 @@ pub struct ProgramReport {
     pub must_stay: bool,
     /// Its step waited for it to end.
     pub is_awaited: bool,
+    /// It belongs to the release that the gate upgrades from.
+    pub is_previous: bool,
     pub end: Option<ProgramEnd>,
     pub output: String,
     pub calls: std::collections::BTreeSet<ApiCall>,

@@ -1,6 +1,7 @@
 //! What `serve` and `metrics` ask for.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -13,6 +14,17 @@ pub struct Serve {
     pub certificate: Certificate,
     /// None ends what was served.
     pub server: Option<Server>,
+}
+
+impl Serve {
+    pub fn for_the_earlier_release(mut self) -> Self {
+        if let Some(Server::Program(program)) = &mut self.server
+            && let Some(command) = program.previous_command.take()
+        {
+            (program.code, program.is_previous) = (Code::Command(command), true);
+        }
+        self
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -66,13 +78,22 @@ pub struct Program {
     pub env: BTreeMap<String, String>,
     /// The step ends only when the program does.
     pub until_exit: bool,
+    /// It gets its volumes at their `mountPath`, and a network of its own.
+    pub as_pod: bool,
+    /// Where a command starts.
+    pub folder: PathBuf,
+    /// What the gate serves for the earlier release, where that is another command.
+    pub previous_command: Option<Vec<String>>,
+    /// It is that earlier release's.
+    pub is_previous: bool,
 }
 
 impl Program {
     /// Any of them may name a file.
     pub fn words(&self) -> impl Iterator<Item = &str> {
         let command = if let Code::Command(argv) = &self.code { argv.as_slice() } else { &[] };
-        command.iter().chain(&self.args).flat_map(|word| word.split_whitespace())
+        let words = command.iter().chain(self.previous_command.iter().flatten()).chain(&self.args);
+        words.flat_map(|word| word.split_whitespace())
     }
 }
 

@@ -1,5 +1,6 @@
 //! The steps of a scenario.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -163,5 +164,6 @@ pub struct Assert {
 pub struct Run {
     /// A shell line is `sh -ec LINE`.
     pub argv: Vec<String>,
+    pub folder: PathBuf,
     pub record_stdout: bool,
 }

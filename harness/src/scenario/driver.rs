@@ -1,5 +1,6 @@
 //! Drives scenarios: performs a job's steps, has each judged, and holds the transcript against the snapshots.
 
+use crate::engine::serve::as_pod;
 use std::collections::BTreeMap;
 use std::time::Instant;
 
@@ -127,8 +128,11 @@ impl Driver<'_> {
         played.map_err(|error| error.evidence(logs))
     }
 
-    /// Why a job cannot run on a cluster that is not ours.
+    /// Why a job cannot run on this host, or on a cluster that is not ours.
     async fn obstacle(&self, job: &Job, access: &Access, cluster: &Cluster) -> Result<Option<String>> {
+        if let Some(refusal) = as_pod::refusal(job.steps().iter().map(|step| &step.action)).await? {
+            return Ok(Some(refusal));
+        }
         Ok(match access {
             _ if cluster.capabilities.writes_cluster_wide => None,
             Access::Exclusive { reach, .. } if !self.policy.allow_cluster_wide => {

@@ -1,5 +1,16 @@
 //! `serve`: puts a scripted answer or the user's program behind a Service, or in a workload's place.
 
+/// Leaves a function that gives an `Attempt` with the cause, where there is one.
+macro_rules! or_tell {
+    ($attempt:expr) => {
+        match $attempt {
+            Ok(value) => value,
+            Err(cause) => return Ok(Err(cause)),
+        }
+    };
+}
+
+pub mod as_pod;
 mod container;
 mod launch;
 mod program;
@@ -31,7 +42,7 @@ pub async fn perform(session: &Session<'_>, serve: &Serve, timeout: Duration) ->
 }
 
 async fn replace_server(session: &Session<'_>, serve: &Serve, timeout: Duration) -> Result<Observation> {
-    if matches!(serve.server, Some(Server::Program(_))) {
+    if matches!(serve.server, Some(Server::Program(Program { as_pod: false, .. }))) {
         session.served.take_turn(session.programs).await;
     }
     let wait = Wait::up_to(timeout);
@@ -115,7 +126,11 @@ async fn start_program(
         .workload
         .clone()
         .or_else(|| webhook.as_ref().map(|webhook| format!("the program behind Service/{}", webhook.service)));
-    let running = server.program.insert(self::program::start(session, program, pod, tls, label).await?);
+    let target_port = match webhook.as_ref().filter(|_| program.as_pod) {
+        Some(webhook) => Some(or_tell!(as_pod::target_port(session, webhook, pod.as_ref(), wait).await?)),
+        None => None,
+    };
+    let running = server.program.insert(self::program::start(session, program, pod, tls, label, target_port).await?);
     let late = |what: &str| Ok(Err(Obstacle::NotUp(format!("the program {what} in time"))));
     if let Some(webhook) = webhook {
         let (route, is_read) = loop {
@@ -138,11 +153,11 @@ async fn start_program(
                 return Ok(Err(Obstacle::NotUp(format!("the program {end} before it listened"))));
             }
             if !wait.again().await {
-                return late(if is_listening {
-                    "did not speak TLS on ${PORT}"
-                } else {
-                    "did not listen on 127.0.0.1:${PORT}"
-                });
+                return match target_port {
+                    Some(port) => late(&format!("did not listen for TLS on its port {port}")),
+                    None if is_listening => late("did not speak TLS on ${PORT}"),
+                    None => late("did not listen on 127.0.0.1:${PORT}"),
+                };
             }
         };
         running.is_called = true;

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use super::container;
 use super::launch::{Launch, Tls};
 use super::running::Running;
 use super::workload::{ACCOUNT_FOLDER, Pod};
+use super::{as_pod, container};
 use crate::cluster::kubeconfig::{self, User};
 use crate::engine::barrier;
 use crate::engine::session::Session;
-use crate::engine::user_command::for_user;
+use crate::engine::user_command::{for_user, kubectl};
 use crate::host::command::Command;
 use crate::host::port::Port;
+use crate::host::sandbox::Sandbox;
 use crate::host::wait::Wait;
 use crate::host::{files, random_hex};
 use crate::model::Locked;
@@ -30,11 +31,13 @@ pub(super) async fn start(
     pod: Option<Pod>,
     tls: &Tls,
     label: Option<String>,
+    target_port: Option<u16>,
 ) -> Result<Running> {
     let folder = session.private_folder().join(random_hex(4));
     let (root, port) = (folder.join("root"), Port::reserve()?);
+    let own_port = target_port.unwrap_or(port.number);
     // The folder above is private. These are open, since a container may run as any user.
-    let mut given = BTreeMap::from([("PORT", port.number.to_string()), ("ROOT", root.display().to_string())]);
+    let mut given = BTreeMap::from([("PORT", own_port.to_string()), ("ROOT", root.display().to_string())]);
     let user = pod.as_ref().map_or(User::Program, |pod| User::Token(&pod.token));
     let kubeconfig = kubeconfig::for_user(
         session.cluster().kubeconfig(),
@@ -67,7 +70,12 @@ pub(super) async fn start(
     launch.env.extend(program.env.iter().map(|(name, value)| (name.clone(), fill(value))));
     let (command, _container, name) = match &program.code {
         Code::Command(argv) => {
-            (as_process(session, argv.iter().map(fill).collect(), &launch, pod.is_some()).await?, None, &argv[0])
+            let sandbox = match program.as_pod {
+                true => Some(as_pod::sandbox(session, &launch, (port.number, own_port), kubectl(session).await?)?),
+                false => None,
+            };
+            let command = as_process(session, argv.iter().map(fill).collect(), &launch, pod.is_some(), sandbox).await?;
+            (command.folder(&program.folder), None, &argv[0])
         }
         Code::Image(image) => {
             container::start(image, &launch, pod.as_ref()).await.map(|(follow, guard)| (follow, Some(guard), image))?
@@ -80,6 +88,7 @@ pub(super) async fn start(
         port,
         is_called: false,
         is_awaited: program.until_exit,
+        is_previous: program.is_previous,
         starting: Wait::up_to(START).closely(),
         label: label.unwrap_or_else(|| format!("the program {name}")),
         log,
@@ -94,18 +103,23 @@ async fn as_process(
     mut argv: Vec<String>,
     launch: &Launch,
     wants_account: bool,
+    sandbox: Option<Sandbox>,
 ) -> Result<Command> {
     if argv.len() == 3 && argv[..2] == ["sh", "-ec"] {
         // A shell line gets the arguments as its "$@".
         argv.push("sh".to_owned());
     }
-    let in_cluster =
-        wants_account && in_own_mounts(&launch.root, ["true"]).output(Duration::from_secs(10)).await?.end.is_success();
+    let may_mount = async || in_own_mounts(&launch.root, ["true"]).output(Duration::from_secs(10)).await;
+    let in_cluster = wants_account && (sandbox.is_some() || may_mount().await?.end.is_success());
     if wants_account && !in_cluster {
         let note = "this host does not allow `unshare --user --mount`, so served programs get KUBECONFIG and no in-cluster configuration";
         session.notes.locked().insert(note.to_owned());
     }
-    let command = if in_cluster { in_own_mounts(&launch.root, &argv) } else { Command::from_argv(&argv) };
+    let command = match sandbox {
+        Some(sandbox) => sandbox.command(&argv)?,
+        None if in_cluster => in_own_mounts(&launch.root, &argv),
+        None => Command::from_argv(&argv),
+    };
     // The container's PATH is not this machine's, and without the account's files its server's address would mislead.
     let is_usable = |name: &str| name != "PATH" && (in_cluster || !name.starts_with("KUBERNETES_SERVICE_"));
     let command =

@@ -22,6 +22,7 @@ pub struct Running {
     /// Whether it stands behind a Service.
     pub(super) is_called: bool,
     pub(super) is_awaited: bool,
+    pub(super) is_previous: bool,
     /// Until then it has not had the time to fail.
     pub(super) starting: Wait,
     pub(super) label: String,
@@ -47,6 +48,7 @@ impl Running {
             is_workload: self.account.is_some(),
             must_stay: self.is_called,
             is_awaited: self.is_awaited,
+            is_previous: self.is_previous,
             end: self.end(),
             output,
             calls: Default::default(),

@@ -37,19 +37,11 @@ pub struct Pod {
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub mounts: Vec<String>,
+    /// The container's `ports`.
+    pub ports: Vec<Value>,
     /// By their paths in the container.
     files: Contents,
     pub secrets: Vec<Value>,
-}
-
-/// Leaves a function that gives an `Attempt` with the cause, where there is one.
-macro_rules! or_tell {
-    ($attempt:expr) => {
-        match $attempt {
-            Ok(value) => value,
-            Err(cause) => return Ok(Err(cause)),
-        }
-    };
 }
 
 pub fn label(session: &Session, workload: &Workload) -> String {
@@ -134,6 +126,7 @@ impl Pod {
         let pod = Self {
             user: format!("system:serviceaccount:{namespace}:{account}"),
             token: token.text("/status/token").to_owned(),
+            ports: container.items("/ports").to_vec(),
             namespace,
             ..Self::default()
         };

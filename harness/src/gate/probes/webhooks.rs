@@ -31,7 +31,7 @@ pub async fn unreachable(session: &Session<'_>, objects: &[&Value], patience: Du
         for caller in Caller::all_in(&stored) {
             let Some((namespace, service)) = caller.service() else { continue };
             let service = ObjectId::named("Service", service).in_namespace(namespace);
-            let port = caller.config["service"]["port"].as_u64().unwrap_or(443);
+            let port = caller.port().into();
             let pods = || objects.iter().filter_map(|object| pod_template(object));
             let own = objects.iter().find(|object| service.names(object));
             let about = Unreachable {

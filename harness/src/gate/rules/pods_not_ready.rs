@@ -57,6 +57,7 @@ mod tests {
                 is_workload: true,
                 must_stay: false,
                 is_awaited: false,
+                is_previous: false,
                 end,
                 output,
                 calls,

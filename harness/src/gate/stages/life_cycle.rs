@@ -3,7 +3,7 @@
 
 use super::cluster::TestCluster;
 use super::install::{self, Installation};
-use super::programs::{self, Workloads};
+use super::programs::{self, Serving};
 use super::release::{InstallPlan, Release};
 use super::upgrade_from::{self, FreshInstall, State};
 use super::{next_upgrade, uninstall};
@@ -89,12 +89,9 @@ async fn go_through(release: Release<'_>, chart: &ReadyChart, cycle: &mut LifeCy
     }
     if variant.origin <= Origin::Ci {
         let is_as_written = variant.is_base && !release.is_cut_down();
-        let workloads = if is_as_written {
-            Workloads::Expected { optional: &release.plan.optional }
-        } else {
-            Workloads::MayBeMissing
-        };
-        let (served, samples) = programs::start(cluster, workloads).await?;
+        let serving =
+            if is_as_written { Serving::AsWritten { optional: &release.plan.optional } } else { Serving::Current };
+        let (served, samples) = programs::start(cluster, serving).await?;
         evidence.append(served);
         evidence.add(samples.into_iter().map(Fact::DryRun));
     }

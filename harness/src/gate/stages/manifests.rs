@@ -6,7 +6,7 @@ use super::cluster::TestCluster;
 use super::generated_objects::GeneratedObjects;
 use super::health::Installed;
 use super::life_cycle::LifeCycle;
-use super::programs::{self, Workloads};
+use super::programs::{self, EarlierUse, Serving};
 use crate::engine::{StandIns, objects};
 use crate::gate::evidence::{Checked, Evidence};
 use crate::gate::facts::Transition;
@@ -39,8 +39,8 @@ impl Manifests<'_> {
         cycle.installed = self.apply(accepted, Stage::Install, evidence).await?;
         evidence.append(self.installed(&cycle.installed).check().await?.evidence);
         let is_as_written = is_whole && cycle.installed.len() == accepted.len();
-        let workloads = if is_as_written { Workloads::Expected { optional: &[] } } else { Workloads::MayBeMissing };
-        let (served, samples) = programs::start(cluster, workloads).await?;
+        let serving = if is_as_written { Serving::AsWritten { optional: &[] } } else { Serving::Current };
+        let (served, samples) = programs::start(cluster, serving).await?;
         evidence.append(served);
         evidence.add(samples.into_iter().map(Fact::DryRun).chain(programs::stop(cluster).await?));
 
@@ -75,6 +75,7 @@ impl Manifests<'_> {
         let failed_on = |fact: &Fact, rendered: &Arc<Rendered>| matches!(fact, Fact::CommandFailed(command) if command.object == Some(rendered.id()));
         previous.retain(|rendered| !earlier.facts.iter().any(|fact| failed_on(fact, rendered)));
         let unhealthy = self.installed(&previous).check_again(&After::Install, &[]).await?;
+        let used = EarlierUse::begin(self.cluster).await?;
         let holdings = Holdings::of(self.cluster.session, &self.installed(&previous).objects).await?;
         let [old, new] = [&previous, current].map(|own| self.installed(own).objects);
         let state = async |objects: &[&serde_json::Value]| {
@@ -87,9 +88,13 @@ impl Manifests<'_> {
         evidence.add(generated.check(self.cluster, &After::Upgrade { from: None }).await?);
         evidence.add(holdings.changes(&Holdings::of(self.cluster.session, &self.installed(current).objects).await?));
         evidence.add(self.installed(current).check_again(&After::Upgrade { from: None }, fresh).await?);
+        evidence.append(used.again(self.cluster, &After::Upgrade { from: None }).await?);
+
         self.apply(&previous, Stage::Rollback, evidence).await?;
         evidence.add(self.installed(&previous).check_again(&After::Rollback, &unhealthy).await?);
         evidence.add(generated.check(self.cluster, &After::Rollback).await?);
+        evidence.append(used.again(self.cluster, &After::Rollback).await?);
+        evidence.add(programs::stop(self.cluster).await?);
         Ok(has_succeeded.then_some(transition))
     }
 

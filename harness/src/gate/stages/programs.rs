@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::cluster::TestCluster;
 use crate::engine::{crds, serve};
 use crate::gate::evidence::{Check, Checked, Evidence};
-use crate::gate::facts::{Calls, DryRun, Fact, Setback, Subject, explains_its_silence};
+use crate::gate::facts::{After, Calls, Create, DryRun, Fact, Setback, Subject, explains_its_silence};
 use crate::gate::probes::admission::{self, Question};
 use crate::model::error::{Error, Result};
 use crate::model::object_id::ObjectId;
@@ -15,18 +15,20 @@ use crate::model::stage::Stage;
 use crate::model::step::{Action, ApplyMode, Step};
 use crate::model::{Locked, last_lines};
 
-/// What a `workload` in `serve` that is not there means.
+/// Which release is installed.
 #[derive(Clone, Copy)]
-pub enum Workloads<'a> {
-    /// This is the install that the settings were written for, so it is a mistake, unless other values render it.
-    Expected {
+pub enum Serving<'a> {
+    /// The one that the settings were written for. A `workload` that it lacks is a mistake, unless other values render it.
+    AsWritten {
         optional: &'a [ObjectId],
     },
-    MayBeMissing,
+    /// The same with other values, or after an upgrade.
+    Current,
+    Earlier,
 }
 
 /// Gives the server's answers to the samples too.
-pub async fn start(cluster: &TestCluster<'_>, workloads: Workloads<'_>) -> Result<(Evidence, Vec<DryRun>)> {
+pub async fn start(cluster: &TestCluster<'_>, serving: Serving<'_>) -> Result<(Evidence, Vec<DryRun>)> {
     let (config, mut evidence, mut samples) = (&cluster.target().config, Evidence::default(), Vec::new());
     if !config.samples.is_empty() || !config.serve.is_empty() {
         crds::await_definitions(cluster.session).await?;
@@ -35,8 +37,8 @@ pub async fn start(cluster: &TestCluster<'_>, workloads: Workloads<'_>) -> Resul
         let is_its_workload = |id: &ObjectId| step.action.served_workload() == Some(id.to_string());
         // A default for all charts need not fit each.
         let must_exist = config.has_own_serve
-            && matches!(workloads, Workloads::Expected { optional } if !optional.iter().any(is_its_workload));
-        let served = serve(cluster, step, must_exist, &mut evidence).await?;
+            && matches!(serving, Serving::AsWritten { optional } if !optional.iter().any(is_its_workload));
+        let served = serve(cluster, step, serving, must_exist, &mut evidence).await?;
         evidence.record(Stage::Serve, served);
     }
     for sample in &config.samples {
@@ -51,20 +53,43 @@ pub async fn stop(cluster: &TestCluster<'_>) -> Result<Vec<Fact>> {
     Ok(reports.into_iter().flat_map(|report| facts_of(report, None)).collect())
 }
 
+/// Whether a program that these facts tell of has failed, or has never listened.
+pub fn any_failed(facts: &[Fact]) -> bool {
+    facts.iter().any(|fact| match fact {
+        Fact::ProgramEnded(report) => report.end.as_ref().is_some_and(|end| !end.is_success()),
+        other => matches!(other, Fact::Calls(Calls { setback: Some(_), .. })),
+    })
+}
+
 fn facts_of(mut report: ProgramReport, setback: Option<Setback>) -> [Fact; 2] {
+    // What the earlier release's own program calls is no fault of this one, as long as it comes up.
+    if report.is_previous && setback.is_none() {
+        report.calls.clear();
+    }
     let calls = std::mem::take(&mut report.calls).into_iter().map(|call| (Subject::Program(report.name.clone()), call));
     [Fact::Calls(Calls { calls: calls.collect(), setback }), Fact::ProgramEnded(report)]
 }
 
 /// A program that does not come up is the chart's fault only where its end or its calls say so.
-async fn serve(cluster: &TestCluster<'_>, step: &Step, must_exist: bool, evidence: &mut Evidence) -> Check<()> {
+async fn serve(
+    cluster: &TestCluster<'_>,
+    step: &Step,
+    serving: Serving<'_>,
+    must_exist: bool,
+    evidence: &mut Evidence,
+) -> Check<()> {
     let (session, place) = (cluster.session, &step.place);
     let Action::Serve(wanted) = &step.action else { return Ok(Checked::not_applicable()) };
     if session.cluster().plane.router().is_none() {
         return Ok(Checked::skipped(format!("this cluster cannot reach the one at {place}")));
     }
+    if let Some(refusal) = serve::as_pod::refusal([&step.action]).await? {
+        return Ok(Checked::skipped(format!("{place}: {refusal}")));
+    }
+    let wanted =
+        if matches!(serving, Serving::Earlier) { wanted.clone().for_the_earlier_release() } else { wanted.clone() };
     session.teach_controllers().await?;
-    let observation = serve::perform(session, wanted, step.timeout).await?;
+    let observation = serve::perform(session, &wanted, step.timeout).await?;
     cluster.learn(&observation.related);
     evidence.add(observation.served.into_iter().flat_map(|replaced| facts_of(replaced, None)));
     match observation.obstacle {
@@ -109,4 +134,39 @@ async fn apply_sample(cluster: &TestCluster<'_>, rendered: Arc<Rendered>) -> Che
     };
     let answers = admission::ask(cluster.session, &rendered, question).await?;
     Ok(Checked::ran(DryRun { is_sample: true, ..DryRun::new(rendered, answers.into()) }))
+}
+
+/// How the earlier release took its programs and the samples, before the upgrade. Its own faults are not the chart's.
+#[derive(Default)]
+pub struct EarlierUse {
+    rejected_samples: Vec<ObjectId>,
+    has_failed: bool,
+}
+
+impl EarlierUse {
+    pub async fn begin(cluster: &TestCluster<'_>) -> Result<Self> {
+        let (evidence, samples) = start(cluster, Serving::Earlier).await?;
+        let is_stored_whole =
+            |sample: &&DryRun| matches!(&sample.answers.create, Create::Stored(stored) if stored.dropped.is_empty());
+        let rejected = samples.iter().filter(|sample| !is_stored_whole(sample));
+        Ok(Self {
+            rejected_samples: rejected.map(|sample| sample.rendered.id()).collect(),
+            has_failed: any_failed(&evidence.facts),
+        })
+    }
+
+    /// Restarts the served programs, and applies the samples again.
+    pub async fn again(&self, cluster: &TestCluster<'_>, after: &After) -> Result<Evidence> {
+        let serving = match after {
+            After::Rollback if self.has_failed => return Ok(Evidence::default()),
+            After::Rollback => Serving::Earlier,
+            _ => Serving::Current,
+        };
+        let (mut evidence, samples) = start(cluster, serving).await?;
+        evidence.add(samples.into_iter().map(|dry_run| {
+            let was_rejected_before = self.rejected_samples.contains(&dry_run.rendered.id());
+            Fact::SampleReapplied { dry_run, after: after.clone(), was_rejected_before }
+        }));
+        Ok(evidence)
+    }
 }

@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::generated_objects::GeneratedObjects;
-use super::programs::{self, Workloads};
+use super::programs::{self, EarlierUse};
 use super::release::{Ended, Release};
 use super::{install, upgrade};
 use crate::gate::evidence::{Check, Checked, Evidence};
 use crate::gate::facts::Transition;
-use crate::gate::facts::{After, Create, Divergence, DryRun, Fact, Shortfall};
+use crate::gate::facts::{After, Divergence, Fact, Shortfall};
 use crate::gate::probes::holdings::Holdings;
 use crate::gate::probes::operator;
 use crate::gate::probes::release_state;
@@ -149,12 +149,7 @@ pub async fn run(release: Release<'_>, earlier: &ChartCopy, fresh: FreshInstall<
     };
     let before =
         if variant.is_base { Some(release_state::of_release(cluster.session, release.name()).await?) } else { None };
-    let mut rejected_samples = Vec::new();
-    if uses_samples(&release) {
-        let (_, samples) = programs::start(cluster, Workloads::MayBeMissing).await?;
-        rejected_samples
-            .extend(samples.iter().filter(|sample| !is_stored_whole(sample)).map(|sample| sample.rendered.id()));
-    }
+    let used = if uses_samples(&release) { Some(EarlierUse::begin(cluster).await?) } else { None };
     let held = upgrade::hold_counts(&release, &Vec::from_iter(&objects), fresh.idle_hpas).await?;
     // This waits for an operator to create its objects, which are data too.
     let was_at_work = !State::of(&release, |created| !created.is_empty()).await?.created.is_empty();
@@ -188,8 +183,8 @@ pub async fn run(release: Release<'_>, earlier: &ChartCopy, fresh: FreshInstall<
         let has_lost_data = note_lost_data(&release, &data, evidence).await?;
         changes.retain(|change| !is_told_otherwise(change, fresh.facts) && !is_told_otherwise(change, &evidence.facts));
         evidence.add(changes);
-        if !has_lost_data {
-            use_again(&release, &after, &rejected_samples, evidence).await?;
+        if let Some(used) = used.as_ref().filter(|_| !has_lost_data) {
+            evidence.append(used.again(cluster, &after).await?);
         }
         let upgraded =
             State::of(&release, |created| Shortfall::between(&fresh.state.created, created).is_empty()).await?;
@@ -199,7 +194,7 @@ pub async fn run(release: Release<'_>, earlier: &ChartCopy, fresh: FreshInstall<
         evidence.add(Divergence::between(&fresh.state.release, upgraded.release).into_iter().map(Fact::Diverged));
         evidence
             .add(Shortfall::between(&fresh.state.created, &upgraded.created).into_iter().map(Fact::OperatorFallsShort));
-        roll_back(&release, &unhealthy, &rejected_samples, &mut generated, evidence).await?;
+        roll_back(&release, &unhealthy, used.as_ref(), &mut generated, evidence).await?;
     }
     evidence.add(programs::stop(cluster).await?);
     Ok(upgrade)
@@ -216,14 +211,10 @@ fn is_told_otherwise(change: &Fact, known: &[Fact]) -> bool {
     })
 }
 
-fn is_stored_whole(sample: &DryRun) -> bool {
-    matches!(&sample.answers.create, Create::Stored(stored) if stored.dropped.is_empty())
-}
-
 async fn roll_back(
     release: &Release<'_>,
     unhealthy: &[Fact],
-    rejected_samples: &[ObjectId],
+    used: Option<&EarlierUse>,
     generated: &mut GeneratedObjects,
     evidence: &mut Evidence,
 ) -> Result<()> {
@@ -238,29 +229,13 @@ async fn roll_back(
     if has_succeeded {
         evidence.add(await_release(release, &After::Rollback, unhealthy).await?.1);
         evidence.add(generated.check(release.cluster, &After::Rollback).await?);
-        use_again(release, &After::Rollback, rejected_samples, evidence).await?;
+        if let Some(used) = used {
+            evidence.append(used.again(release.cluster, &After::Rollback).await?);
+        }
         if has_operator(release) {
             // The earlier operator gets time to meet what the later one has left.
             State::of(release, |_| true).await?;
         }
-    }
-    Ok(())
-}
-
-/// Restarts the served programs, and applies the samples again.
-async fn use_again(
-    release: &Release<'_>,
-    after: &After,
-    rejected_before: &[ObjectId],
-    evidence: &mut Evidence,
-) -> Result<()> {
-    if uses_samples(release) {
-        let (served, samples) = programs::start(release.cluster, Workloads::MayBeMissing).await?;
-        evidence.append(served);
-        evidence.add(samples.into_iter().map(|dry_run| {
-            let was_rejected_before = rejected_before.contains(&dry_run.rendered.id());
-            Fact::SampleReapplied { dry_run, after: after.clone(), was_rejected_before }
-        }));
     }
     Ok(())
 }

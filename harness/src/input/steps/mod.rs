@@ -37,7 +37,7 @@ const KINDS: &[Kind] = &[
     Kind { key: "assert", options: &["exact", "count", "for"], read: objects::assert },
     Kind { key: "absent", options: &["exact", "for"], read: objects::absent },
     Kind { key: "run", options: &["stdout"], read: run::read },
-    Kind { key: "serve", options: &[], read: |step| serve::read(step.value) },
+    Kind { key: "serve", options: &[], read: |step| serve::read(step.value, &[]) },
     Kind { key: "metrics", options: &[], read: metrics::read },
     Kind { key: "helm", options: &[], read: helm::read },
     Kind { key: "same-as", options: &["ignore"], read: helm::same_as },
@@ -157,6 +157,6 @@ pub fn serve_alone(node: &Node) -> Result<Step> {
         k8s: Default::default(),
         timeout: DEFAULT_TIMEOUT,
         expect: Vec::new(),
-        action: serve::read(node)?,
+        action: serve::read(node, &["previous-command"])?,
     })
 }

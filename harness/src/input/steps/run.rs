@@ -6,7 +6,11 @@ use crate::model::error::Result;
 use crate::model::step::{Action, Run};
 
 pub fn read(step: &Written) -> Result<Action> {
-    Ok(Action::Run(Run { argv: command(step.value)?, record_stdout: step.options.flag("stdout")? }))
+    Ok(Action::Run(Run {
+        argv: command(step.value)?,
+        folder: step.value.folder(),
+        record_stdout: step.options.flag("stdout")?,
+    }))
 }
 
 /// A program with its arguments, or a line for the shell.

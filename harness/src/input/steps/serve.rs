@@ -10,10 +10,15 @@ use crate::model::suggest;
 
 const FORMS: [&str; 4] = ["respond", "command", "image", "stop"];
 const FOR_PROGRAMS: [&str; 4] = ["args", "env", "until", "container"];
+const FOR_COMMANDS: [&str; 2] = ["as-pod", "previous-command"];
 
-pub fn read(node: &Node) -> Result<Action> {
-    let fields =
-        Fields::new(node, &[&FORMS[..], &FOR_PROGRAMS, &["service", "workload", "secret", "certificate"]].concat())?;
+/// `more_keys` are those that only the gate takes.
+pub fn read(node: &Node, more_keys: &[&str]) -> Result<Action> {
+    let others = ["service", "workload", "secret", "certificate", "as-pod"];
+    let fields = Fields::new(node, &[&FORMS[..], &FOR_PROGRAMS, &others, more_keys].concat())?;
+    if let Some(stray) = FOR_COMMANDS.iter().find_map(|key| fields.get(key)).filter(|_| node.get("command").is_none()) {
+        return Err(stray.error("this is only for a `command`"));
+    }
     let server = server(node, &fields)?;
     let is_program = matches!(server, Some(Server::Program(_)));
     if let Some(stray) = FOR_PROGRAMS.iter().find_map(|key| fields.get(key)).filter(|_| !is_program) {
@@ -55,6 +60,10 @@ fn server(node: &Node, fields: &Fields) -> Result<Option<Server>> {
         args: fields.each("args", Node::string)?,
         env: fields.or_default("env", |env| env.map(Node::string))?,
         until_exit: fields.or_default("until", |until| until.choice("end", &[("exit", true)]))?,
+        as_pod: fields.flag("as-pod")?,
+        folder: node.folder(),
+        previous_command: fields.optional("previous-command", run::command)?,
+        is_previous: false,
     })))
 }
 

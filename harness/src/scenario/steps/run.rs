@@ -13,7 +13,7 @@ use crate::model::step::Run;
 
 pub async fn perform(session: &Session<'_>, run: &Run, timeout: Duration) -> Result<Observation> {
     let argv = run.argv.iter().map(|word| session.fill_text(word));
-    let output = for_user(session, Command::from_argv(argv)).await?.output(timeout).await?;
+    let output = for_user(session, Command::from_argv(argv).folder(&run.folder)).await?.output(timeout).await?;
     let output = if run.record_stdout { output.whole("the command")? } else { output };
     let api = session.api();
     // It may have changed one.
