@@ -6,7 +6,7 @@ use crate::cluster::Cluster;
 use crate::model::error::Result;
 use crate::model::object::{Json, ObjectRef};
 use crate::model::serve::Serve;
-use crate::model::step::{Action, Step, Write};
+use crate::model::step::{Action, Assert, Get, Step, Write};
 use crate::model::variables::NAMESPACE;
 
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -45,12 +45,11 @@ impl Access {
                 Action::Apply(write, _) | Action::Patch(write, _) | Action::Delete(write) => {
                     reach_of(write, cluster).await?
                 }
-                Action::Assert(assert) => assert
-                    .patterns
+                Action::Assert(Assert { patterns: objects, .. }) | Action::Get(Get { objects, .. }) => objects
                     .iter()
                     .find(|pattern| sees_other_jobs(pattern))
                     .map(|pattern| format!("looks at every {}", pattern.text("/kind"))),
-                Action::Get(_) | Action::Metrics(_) | Action::SameAs { .. } => None,
+                Action::Metrics(_) | Action::SameAs { .. } => None,
                 Action::Helm(_) => Some("runs Helm, whose chart can hold anything".to_owned()),
                 Action::UpgradeCluster(_) => Some("upgrades the cluster".to_owned()),
                 Action::Serve(serve) => reach_of_server(serve, &step.action),
@@ -82,6 +81,9 @@ fn reach_of_server(serve: &Serve, action: &Action) -> Option<String> {
 async fn reach_of(write: &Write, cluster: &Cluster) -> Result<Option<String>> {
     for object in write.objects.iter().filter(|_| !write.dry_run) {
         let target = ObjectRef::of(object);
+        if format!("{}{}", target.api_version, target.kind).contains("${") {
+            return Ok(Some("writes a kind that is known only as it runs".to_owned()));
+        }
         let Some(resource) = cluster.api.resource(&target.api_version, &target.kind).await? else { continue };
         let elsewhere = target.namespace.as_ref().is_some_and(|namespace| !is_own(namespace));
         let is_cluster_wide =
@@ -120,7 +122,9 @@ fn sees_other_jobs(pattern: &Value) -> bool {
 /// Addresses and ports are handed out once for the whole cluster.
 fn claims_what_all_share(value: &Value) -> bool {
     let is_claim = |key: &str, value: &Value| match key {
-        "nodePort" | "healthCheckNodePort" | "hostPort" => value.as_u64().is_some_and(|port| port > 0),
+        "nodePort" | "healthCheckNodePort" | "hostPort" => {
+            value.as_u64().is_some_and(|port| port > 0) || value.text("").contains("${")
+        }
         "clusterIP" => !["", "None"].contains(&value.text("")),
         "clusterIPs" => !["", "None"].contains(&value.text("/0")),
         "hostNetwork" => *value == true,

@@ -1,7 +1,8 @@
 //! The clusters of a run. Jobs lease them, and a lease always begins on a cluster that no earlier job has marked.
 
+use std::any::Any;
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -42,9 +43,13 @@ struct Site {
     turn: Arc<RwLock<bool>>,
     /// A failed start is remembered, so that it is not tried again for each job.
     occupant: tokio::sync::Mutex<Option<Result<Arc<Occupant>>>>,
+    /// Held by the job that runs the shared set-up.
+    setting_up: tokio::sync::Mutex<()>,
 }
 
 struct Occupant {
+    /// What the shared set-up has left running. Only its own caller knows the type.
+    setup: OnceLock<Box<dyn Any + Send + Sync>>,
     /// Taken only by `drop`.
     cluster: Option<Cluster>,
     marks: Mutex<Marks>,
@@ -121,6 +126,29 @@ impl Pool {
         self.lease_spare(spec, 0, access).await
     }
 
+    /// A lease on a cluster on which `set_up` has run, once and alone. What it has made counts as the cluster's own.
+    pub async fn lease_after<T: Any + Send + Sync>(
+        &self,
+        spec: &Spec,
+        access: &Access,
+        set_up: impl AsyncFn(&Lease) -> T,
+    ) -> Result<Lease> {
+        let site = self.sites.locked().entry((spec.clone(), 0)).or_default().clone();
+        loop {
+            let lease = self.lease(spec, access).await?;
+            if lease.setup::<T>().is_some() {
+                return Ok(lease);
+            }
+            drop(lease);
+            let _turn = site.setting_up.lock().await;
+            if site.occupant.lock().await.iter().flatten().all(|occupant| occupant.setup.get().is_none()) {
+                let alone = Access::Exclusive { reach: "sets the cluster up".to_owned(), with_metrics: false };
+                let lease = self.lease(spec, &alone).await?;
+                let _ = lease.occupant.setup.set(Box::new(set_up(&lease).await));
+            }
+        }
+    }
+
     /// How many spares a spec has, or can get before `limit` clusters are running.
     pub fn room_for_spares(&self, spec: &Spec, limit: usize) -> usize {
         let up = self
@@ -192,6 +220,7 @@ impl Pool {
         let cores = machine::cores().div_ceil(self.running() + self.seats.taken_by_others());
         let cluster = Some(Cluster::start(spec, cores, &self.programs, &self.events).await?);
         Ok(Arc::new(Occupant {
+            setup: OnceLock::new(),
             cluster,
             marks: Mutex::default(),
             baseline: Default::default(),
@@ -271,6 +300,10 @@ impl Occupant {
             return Ok(());
         }
         nodes::wait_until_ready(self.cluster()).await?;
+        // The starting inventory is to hold what the set-up makes.
+        if self.cluster().spec.setup.is_some() && self.setup.get().is_none() {
+            return Ok(());
+        }
         let unswept = Marks { cluster_wide: true, audit: self.cluster().audit_feed(), ..Marks::default() };
         let Marks { namespaces, cluster_wide, audit, with_metrics, .. } =
             std::mem::replace(&mut *self.marks.locked(), unswept);
@@ -335,6 +368,10 @@ impl Drop for Occupant {
 impl Lease {
     pub fn cluster(&self) -> &Cluster {
         self.occupant.cluster()
+    }
+
+    pub fn setup<T: Any>(&self) -> Option<&T> {
+        self.occupant.setup.get()?.downcast_ref()
     }
 
     pub fn is_exclusive(&self) -> bool {

@@ -1,6 +1,6 @@
 //! One job's stay on a cluster: its namespace, its variables, what it has created and what it serves.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -20,6 +20,7 @@ use crate::cluster::existing::Made;
 use crate::host::files;
 use crate::host::wait::Wait;
 use crate::model::Locked;
+use crate::model::cel::Bindings;
 use crate::model::error::{Error, Result};
 use crate::model::object::Json;
 use crate::model::variables::{self, CA_BUNDLE, NAMESPACE};
@@ -41,6 +42,8 @@ pub struct Session<'a> {
     /// The namespaces that were made for the job, and not by its own objects.
     pub provided_namespaces: Mutex<BTreeSet<String>>,
     pub served: Served,
+    /// What its steps have saved.
+    pub saved: Mutex<Bindings>,
     definitions: tokio::sync::Mutex<Definitions>,
     /// What the reader should know of the job, whatever its outcome.
     pub notes: Mutex<BTreeSet<String>>,
@@ -67,6 +70,7 @@ impl<'a> Session<'a> {
             provided_namespaces: Mutex::default(),
             served: Served::new((!lease.is_exclusive()).then(|| namespace.clone())),
             namespace,
+            saved: Mutex::default(),
             definitions: Default::default(),
             notes: Mutex::default(),
             nodes_ready: Default::default(),
@@ -204,12 +208,13 @@ impl<'a> Session<'a> {
 
     /// Each text that is particular to this job, and what stands for it in a transcript.
     pub fn particulars(&self) -> Vec<(String, String)> {
-        vec![
+        let is_generated = self.lease.job_namespaces().contains(&self.namespace);
+        let all = [
             (self.private_folder().display().to_string(), "[folder]".to_owned()),
             (self.folder.display().to_string(), "[scenario]".to_owned()),
             (self.ca_bundle.clone(), format!("${{{CA_BUNDLE}}}")),
-            (self.namespace.clone(), format!("${{{NAMESPACE}}}")),
-        ]
+        ];
+        all.into_iter().chain(is_generated.then(|| (self.namespace.clone(), format!("${{{NAMESPACE}}}")))).collect()
     }
 
     /// The namespace and the name in `NAME` or `NAMESPACE/NAME`.
@@ -225,14 +230,37 @@ impl<'a> Session<'a> {
     }
 
     pub fn fill_text(&self, text: &str) -> String {
+        self.fill_from(text, &self.saved_texts())
+    }
+
+    fn fill_from(&self, text: &str, saved: &BTreeMap<String, String>) -> String {
         variables::fill(text, |name| match name {
             NAMESPACE => Some(&self.namespace),
             CA_BUNDLE => Some(&self.ca_bundle),
-            _ => None,
+            _ => saved.get(name).map(String::as_str),
         })
     }
 
     pub fn fill(&self, value: &Value) -> Value {
-        variables::map_text(value, &|text| self.fill_text(text))
+        let texts = self.saved_texts();
+        variables::map_text(value, &self.saved.locked(), &|text| self.fill_from(text, &texts))
+    }
+
+    /// A shell finds the saved values in its environment, so that none is ever read as code.
+    pub fn fill_command(&self, argv: &[String]) -> Vec<String> {
+        let is_a_line = argv.len() == 3 && argv[..2] == ["sh", "-ec"];
+        let saved = if is_a_line { BTreeMap::new() } else { self.saved_texts() };
+        argv.iter().map(|word| self.fill_from(word, &saved)).collect()
+    }
+
+    pub fn saved_texts(&self) -> BTreeMap<String, String> {
+        self.saved.locked().iter().map(|(name, value)| (name.clone(), variables::as_text(value))).collect()
+    }
+
+    /// What every expression of the job can read.
+    pub fn bindings(&self) -> Bindings {
+        let mut bindings = self.saved.locked().clone();
+        bindings.insert(NAMESPACE.to_owned(), self.namespace.as_str().into());
+        bindings
     }
 }

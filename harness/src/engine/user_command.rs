@@ -19,6 +19,9 @@ pub async fn for_user(session: &Session<'_>, command: Command) -> Result<Command
     let path = std::env::join_paths([kubectl(session).await?].into_iter().chain(std::env::split_paths(&inherited)));
     let kubeconfig = session.private_folder().join("kubeconfig");
     session.cluster().write_kubeconfig(&kubeconfig, &session.namespace)?;
+    // The system refuses to start a program with a longer variable, or with a NUL in one.
+    let saved = session.saved_texts().into_iter().filter(|(_, text)| text.len() < 100_000 && !text.contains('\0'));
+    let command = saved.fold(command, |command, (name, text)| command.env(name, text));
     Ok(command
         .env("PATH", path.context("put kubectl on PATH")?)
         .env("KUBECONFIG", kubeconfig)

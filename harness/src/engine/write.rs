@@ -18,6 +18,7 @@ pub const UNSUPPORTED_MEDIA_TYPE: u16 = 415;
 pub struct Writer<'a> {
     pub session: &'a Session<'a>,
     dry_run: bool,
+    is_strict: bool,
     user: Option<String>,
 }
 
@@ -27,14 +28,19 @@ impl<'a> Writer<'a> {
     }
 
     pub fn as_user(session: &'a Session<'a>, user: Option<String>) -> Self {
-        Self { session, dry_run: false, user }
+        Self { session, dry_run: false, is_strict: false, user }
     }
 
     pub fn dry(self, dry_run: bool) -> Self {
         Self { dry_run, ..self }
     }
 
+    pub fn strict(self, is_strict: bool) -> Self {
+        Self { is_strict, ..self }
+    }
+
     pub async fn send(&self, request: Request) -> Result<Response> {
+        let request = if self.is_strict { request.query("fieldValidation", "Strict") } else { request };
         self.session.api().send(request.dry_run(self.dry_run).impersonating(self.user.as_deref())).await
     }
 

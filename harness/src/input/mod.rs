@@ -15,6 +15,7 @@ pub mod project;
 pub mod rendered;
 mod scalar;
 mod scenario;
+pub mod setup;
 pub mod snapshot;
 pub mod source;
 mod steps;

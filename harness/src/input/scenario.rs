@@ -1,19 +1,33 @@
 //! Reads a `scenario.yaml`.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::fields::Fields;
 use super::node::Node;
 use super::paths::{relative_name, repository_root};
 use super::steps::{self, Scope};
 use super::variables::Variables;
-use super::{mask, source, yaml};
+use super::{mask, setup, source, yaml};
 use crate::model::error::Result;
 use crate::model::matrix::{DEFAULT_PROFILE, Matrix};
 use crate::model::range::Range;
 use crate::model::scenario::{Case, Scenario};
 
-const KEYS: [&str; 9] = ["about", "steps", "k8s", "requires", "images", "profiles", "mask", "vars", "cases"];
+const KEYS: [&str; 12] = [
+    "about",
+    "steps",
+    "k8s",
+    "requires",
+    "images",
+    "profiles",
+    "mask",
+    "vars",
+    "cases",
+    "setup",
+    "on-failure",
+    "snapshot",
+];
 
 pub fn read(name: String, file: &Path, matrix: &Matrix) -> Result<Scenario> {
     let document = yaml::document(&source::read(file)?)?;
@@ -24,17 +38,23 @@ pub fn read(name: String, file: &Path, matrix: &Matrix) -> Result<Scenario> {
     if profiles.is_empty() {
         profiles.push(DEFAULT_PROFILE.to_owned());
     }
+    let cases = cases(&fields, &profiles, matrix)?;
+    let steps = cases.iter().flat_map(|case| case.steps.iter().chain(&case.on_failure));
+    let reaches_outside =
+        steps.map(|step| &step.place).chain([&document.place]).any(|own| own.source.text.contains("../"));
     Ok(Scenario {
         name,
         folder: file.parent().unwrap_or(file).to_owned(),
         file: relative_name(&repository_root(file), file),
-        reaches_outside: document.place.source.text.contains("../"),
+        reaches_outside,
         about: fields.or_default("about", Node::string)?.trim().to_owned(),
         k8s: fields.or_default("k8s", Node::range)?,
         requires_containers: !fields.each("requires", |need| need.one_of("requirement", &["containers"]))?.is_empty(),
         images: fields.each("images", Node::string)?,
         masks: fields.each("mask", mask::read)?,
-        cases: cases(&fields, &profiles, matrix)?,
+        setup: fields.optional("setup", |file| setup::shared(file, matrix).map(Arc::new))?,
+        namespace: None,
+        cases,
         profiles,
     })
 }
@@ -52,8 +72,11 @@ fn cases(fields: &Fields, profiles: &[String], matrix: &Matrix) -> Result<Vec<Ca
             cases: &names,
             profiles: &profiles,
             versions: &matrix.k8s,
+            is_recorded: fields.optional("snapshot", Node::boolean)?.unwrap_or(true),
+            included_by: &[],
         };
-        Ok(Case { steps: steps::read(steps, &scope)?, name, k8s })
+        let on_failure = fields.or_default("on-failure", |node| steps::expand(node, &scope))?;
+        Ok(Case { steps: steps::read(steps, &scope)?, on_failure, name, k8s })
     };
     if declared.is_empty() {
         return Ok(vec![case(None, Range::default(), shared)?]);

@@ -24,6 +24,17 @@ impl Variables {
         Ok(self)
     }
 
+    /// With these beneath them, as an included file's defaults.
+    pub fn over(&self, defaults: Option<&Node>) -> Result<Self> {
+        let mut all = Self::default().with(defaults)?;
+        all.0.extend(self.0.clone());
+        Ok(all)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
     pub fn fill(&self, node: &Node) -> Result<Node> {
         self.fill_within(node, &[])
     }

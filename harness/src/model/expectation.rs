@@ -16,6 +16,12 @@ pub struct Expectation {
 }
 
 impl Expectation {
+    /// Whether it claims that this happens. Not to be accepted is to be rejected.
+    pub fn allows(&self, topic: Topic) -> bool {
+        let opposite = (topic == Topic::Rejected).then_some(Topic::Accepted);
+        self.claims.iter().any(|claim| if claim.wanted { claim.topic == topic } else { Some(claim.topic) == opposite })
+    }
+
     pub fn applies(&self, minor: Minor, profile: &str, helm: Option<Helm>) -> bool {
         self.k8s.contains(minor)
             && (self.profiles.is_empty() || self.profiles.iter().any(|name| name == profile))

@@ -54,6 +54,8 @@ pub struct Spec {
     pub routed: bool,
     /// It installs the same charts hundreds of times, so its memory matters more than the speed of its start.
     pub is_for_the_gate: bool,
+    /// The name of the shared set-up that has run on it.
+    pub setup: Option<String>,
 }
 
 impl Settings {

@@ -4,6 +4,7 @@ pub mod addresses;
 pub mod baseline;
 pub mod caller;
 pub mod catalog;
+pub mod cel;
 pub mod changes;
 pub mod chart_tree;
 pub mod compare;

@@ -66,6 +66,8 @@ impl Exchange {
 
 pub enum Answer {
     NotServed,
+    /// No object has the labels that the step selects.
+    NoneSelected,
     Refused(Refusal),
     Written(Written),
     Deleted,
@@ -116,6 +118,8 @@ pub struct Search {
     pub count: Option<usize>,
     pub served: bool,
     pub miss: Option<Miss>,
+    /// The objects that match, where the search has held.
+    pub found: Vec<Value>,
 }
 
 pub struct Miss {
@@ -126,6 +130,8 @@ pub struct Miss {
     pub matching: Vec<Value>,
     /// The object that comes nearest to the pattern, of those that do not match it.
     pub closest: Option<Value>,
+    /// What the step's `cel` says against the objects that fit the pattern.
+    pub objections: Vec<String>,
     pub events: Vec<Value>,
 }
 

@@ -10,6 +10,8 @@ use super::version::Minor;
 pub struct Range {
     /// Parted by `||`.
     alternatives: Vec<Vec<Term>>,
+    /// Further ranges, in each of which a version must lie too.
+    outer: Vec<Range>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +53,14 @@ impl Range {
             bounds.iter().all(|term| term.holds(version))
                 && (listed.is_empty() || listed.iter().any(|term| term.holds(version)))
         };
-        self.alternatives.is_empty() || self.alternatives.iter().any(holds)
+        (self.alternatives.is_empty() || self.alternatives.iter().any(holds))
+            && self.outer.iter().all(|outer| outer.contains(version))
+    }
+
+    /// The versions that lie in both. It is still shown as this range alone.
+    pub fn within(mut self, outer: &Self) -> Self {
+        self.outer.extend((*outer != Self::default()).then(|| outer.clone()));
+        self
     }
 }
 
@@ -73,7 +82,7 @@ impl FromStr for Range {
             }
             alternatives.push(terms);
         }
-        let range = Self { alternatives };
+        let range = Self { alternatives, outer: Vec::new() };
         if !(0..1000).any(|minor| range.contains(Minor(minor))) {
             return Err(format!(
                 "no version lies in `{text}`: bounds parted by a comma must all hold, and `||` means or"

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::cel::Expression;
 use super::error::Place;
 use super::expectation::{Expectation, Topic};
 use super::mask::PathPattern;
@@ -22,17 +23,39 @@ pub struct Step {
     pub k8s: Range,
     pub timeout: Duration,
     pub expect: Vec<Expectation>,
+    /// What must hold of the step's result. An `assert` has its own, which it waits for.
+    pub checks: Vec<Expression>,
+    /// The values that later steps get, by name.
+    pub save: Vec<(String, Expression)>,
+    /// False for a step that only asserts.
+    pub is_recorded: bool,
     pub action: Action,
 }
 
 impl Step {
+    /// With no option set.
+    pub fn new(title: String, place: Place, action: Action) -> Self {
+        Self {
+            title,
+            place,
+            id: None,
+            k8s: Range::default(),
+            timeout: if action.runs_helm() { Duration::from_mins(5) } else { Duration::from_secs(30) },
+            expect: Vec::new(),
+            checks: Vec::new(),
+            save: Vec::new(),
+            is_recorded: true,
+            action,
+        }
+    }
+
     /// Whether an entry of its `expect`, for any version, claims that something happens or that it does not.
     pub fn expects(&self, topic: Topic, wanted: bool) -> bool {
         self.expect.iter().flat_map(|entry| &entry.claims).any(|claim| (claim.topic, claim.wanted) == (topic, wanted))
     }
 
     pub fn expects_a_rejection(&self) -> bool {
-        self.expects(Topic::Rejected, true) || self.expects(Topic::Accepted, false)
+        self.expect.iter().any(|entry| entry.allows(Topic::Rejected))
     }
 }
 
@@ -108,6 +131,10 @@ impl Action {
         }
     }
 
+    pub fn is_strict(&self) -> bool {
+        matches!(self, Self::Apply(write, _) | Self::Patch(write, _) if write.strict)
+    }
+
     /// The objects that the step sends to be stored.
     pub fn written(&self) -> &[Value] {
         match self {
@@ -126,6 +153,10 @@ pub struct Write {
     pub account: Option<String>,
     /// The objects are a chart's, in which `${NAMESPACE}` is no variable.
     pub is_rendered: bool,
+    /// The server is to reject an unknown field, and no field may be dropped.
+    pub strict: bool,
+    /// With a label selector, the one object only names a kind and a namespace.
+    pub selector: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,6 +178,8 @@ pub struct Get {
     pub objects: Vec<Value>,
     pub subresource: Option<String>,
     pub status: bool,
+    /// As for a write.
+    pub selector: Option<String>,
 }
 
 /// `assert`, or with a count of none `absent`.
@@ -154,6 +187,8 @@ pub struct Get {
 pub struct Assert {
     pub patterns: Vec<Value>,
     pub exact: bool,
+    /// An object matches only if these hold too.
+    pub conditions: Vec<Expression>,
     /// With no count, one match or more will do.
     pub count: Option<usize>,
     /// How long it must stay true.
@@ -166,4 +201,6 @@ pub struct Run {
     pub argv: Vec<String>,
     pub folder: PathBuf,
     pub record_stdout: bool,
+    /// It is run again until the step holds.
+    pub retries: bool,
 }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::cel::Bindings;
+
 pub const NAMESPACE: &str = "NAMESPACE";
 pub const CA_BUNDLE: &str = "CA_BUNDLE";
 
@@ -18,14 +20,23 @@ pub fn fill<'a>(text: &str, lookup: impl Fn(&str) -> Option<&'a str>) -> String 
     filled + rest
 }
 
-/// Rewrites every key and string of a value.
-pub fn map_text(value: &Value, rewrite: &impl Fn(&str) -> String) -> Value {
+/// Rewrites every key and string of a value. A string that is one variable of `whole` becomes that, with its type.
+pub fn map_text(value: &Value, whole: &Bindings, rewrite: &impl Fn(&str) -> String) -> Value {
+    let map = |part: &Value| map_text(part, whole, rewrite);
     match value {
-        Value::String(text) => rewrite(text).into(),
-        Value::Array(items) => items.iter().map(|item| map_text(item, rewrite)).collect(),
-        Value::Object(fields) => fields.iter().map(|(key, value)| (rewrite(key), map_text(value, rewrite))).collect(),
+        Value::String(text) => {
+            let name = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+            name.and_then(|name| whole.get(name)).cloned().unwrap_or_else(|| rewrite(text).into())
+        }
+        Value::Array(items) => items.iter().map(map).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, value)| (rewrite(key), map(value))).collect(),
         other => other.clone(),
     }
+}
+
+/// A saved value as it stands inside text.
+pub fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 #[cfg(test)]

@@ -51,6 +51,7 @@ impl Choice {
             context: self.context.clone(),
             routed: false,
             is_for_the_gate: false,
+            setup: None,
         }
     }
 }
@@ -72,6 +73,8 @@ pub struct Job {
     pub skip: Option<Skip>,
     /// It needs Docker, which the user did not ask for, so it is skipped where there is none.
     pub is_optional: bool,
+    /// The scenario's shared set-up, on the same cluster.
+    pub setup: Option<Box<Job>>,
 }
 
 #[derive(Clone, Debug)]
@@ -104,11 +107,14 @@ impl Plan {
                 for (case, profile) in
                     (0..scenario.cases.len()).flat_map(|case| profiles.clone().map(move |name| (case, name)))
                 {
-                    let spec = choice.spec(matrix, *k8s, profile, scenario.requires_containers);
-                    let uses_helm = scenario.cases[case].steps.iter().any(|step| step.action.runs_helm());
+                    let mut spec = choice.spec(matrix, *k8s, profile, scenario.requires_containers);
+                    spec.setup = scenario.setup.as_ref().map(|setup| setup.name.clone());
+                    let Case { steps, on_failure, .. } = &scenario.cases[case];
+                    let uses_helm = steps.iter().chain(on_failure).any(|step| step.action.runs_helm());
                     for helm in if uses_helm { choice.helm.iter().copied().map(Some).collect() } else { vec![None] } {
                         let mut job = Job::new(matrix, scenario, case, profile, spec.clone());
                         job.subject.helm = helm;
+                        job.setup.iter_mut().for_each(|setup| setup.subject.helm = choice.helm.last().copied());
                         job.is_optional = (scenario.requires_containers && choice.backend.is_none())
                             || (job.spec.backend == Backend::Process && job.has(Action::serves_an_image));
                         jobs.push(job);
@@ -165,6 +171,7 @@ impl Job {
             profile: (profile != DEFAULT_PROFILE).then(|| profile.to_owned()),
             helm: None,
         };
+        let setup = scenario.setup.as_ref().map(|setup| Self::new(matrix, setup, 0, profile, spec.clone()).into());
         let (provider, successors) = (spec.settings.provider.take(), Successors(matrix.k8s.clone()));
         let mut job = Self {
             provider,
@@ -175,6 +182,7 @@ impl Job {
             spec,
             skip: None,
             is_optional: false,
+            setup,
         };
         job.skip = job.out_of_range(matrix).map(Skip::OutOfRange).or_else(|| job.unsupported().map(Skip::Unsupported));
         job
@@ -204,6 +212,7 @@ impl Job {
             Backend::Process if self.has(Action::runs_helm_test) => {
                 "`helm test` needs real pods; add `requires: [containers]`"
             }
+            Backend::Existing if self.setup.is_some() => "an existing cluster takes no shared set-up",
             Backend::Existing if self.has(Action::upgrades_the_cluster) => "an existing cluster is not ours to upgrade",
             Backend::Existing if self.has(Action::needs_router) => {
                 "an existing cluster cannot reach what `serve` and `metrics` put up"
@@ -214,7 +223,13 @@ impl Job {
             Backend::Kind if self.has(Action::needs_router) && self.minor() < Minor(18) => {
                 "on kind, `serve` and `metrics` need 1.18 or later"
             }
-            _ => return unmet_settings(&self.spec, self.profile()),
+            _ => {
+                return self
+                    .setup
+                    .iter()
+                    .find_map(|own| own.unsupported())
+                    .or_else(|| unmet_settings(&self.spec, self.profile()));
+            }
         };
         Some(reason.to_owned())
     }
@@ -223,7 +238,9 @@ impl Job {
     fn is_routed(&self) -> bool {
         let adds_a_webhook = |action: &Action| action.written().iter().any(|object| object["webhooks"].is_array());
         let can_route = cfg!(target_os = "linux") && self.minor() >= Minor(18);
-        self.has(Action::needs_router) || (can_route && !self.scenario.requires_containers && self.has(adds_a_webhook))
+        self.setup.iter().any(|setup| setup.is_routed())
+            || self.has(Action::needs_router)
+            || (can_route && !self.scenario.requires_containers && self.has(adds_a_webhook))
     }
 
     /// In plain steps. A job that is skipped costs next to nothing.
@@ -239,7 +256,12 @@ impl Job {
     }
 
     pub fn has(&self, is_meant: impl Fn(&Action) -> bool) -> bool {
-        self.steps().iter().any(|step| is_meant(&step.action))
+        self.every_step().iter().any(|step| is_meant(&step.action))
+    }
+
+    /// False for a scenario that only asserts, and so has no snapshot.
+    pub fn is_recorded(&self) -> bool {
+        self.steps().iter().any(|step| step.is_recorded)
     }
 
     pub fn minor(&self) -> Minor {
@@ -257,5 +279,14 @@ impl Job {
     /// The steps that are for this version.
     pub fn steps(&self) -> Vec<&Step> {
         self.case().steps.iter().filter(|step| step.k8s.contains(self.minor())).collect()
+    }
+
+    pub fn on_failure(&self) -> Vec<&Step> {
+        self.case().on_failure.iter().filter(|step| step.k8s.contains(self.minor())).collect()
+    }
+
+    /// All that it may do.
+    pub fn every_step(&self) -> Vec<&Step> {
+        [self.steps(), self.on_failure()].concat()
     }
 }

@@ -104,6 +104,14 @@ impl Masker {
         }
     }
 
+    /// A saved value is often one that the server has handed out, so its name stands for it from now on.
+    pub fn learn_saved(&mut self, name: &str, text: String) {
+        // A shorter one cannot be told from ordinary words and numbers. A node port has five digits.
+        if text.len() >= 5 {
+            self.literals.entry(text).or_insert_with(|| format!("${{{name}}}"));
+        }
+    }
+
     /// Hides only what is private, in text that is never compared.
     pub fn secrets(&self, text: &str) -> String {
         self.by_rules(self.by_literals(text, |mask| mask == SECRET))

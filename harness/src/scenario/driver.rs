@@ -7,7 +7,8 @@ use std::time::Instant;
 use futures_util::{StreamExt, stream};
 
 use super::judge::{self, Failure};
-use super::player::Player;
+use super::playthrough::{Playthrough, hide_in_logs};
+use super::setup::{self, Setup};
 use super::snapshots::{self, Snapshots};
 use crate::cluster::Cluster;
 use crate::engine::{Access, Lease, Pool, Session};
@@ -18,10 +19,9 @@ use crate::model::mask::MaskRule;
 use crate::model::outcome::{JobResult, Outcome, SnapshotState};
 use crate::model::snapshot::Snapshot;
 use crate::model::step::Action;
-use crate::model::values::texts_in;
+
 use crate::plan::policy::{Policy, by_cluster};
 use crate::plan::{Job, Plan};
-use crate::redact::{self, Masker, Redactor};
 
 /// More would only queue up in the API server, and stretch each job's waits toward their deadlines.
 const JOBS_AT_ONCE: usize = 12;
@@ -90,8 +90,26 @@ impl Driver<'_> {
         if job.skip.is_some() {
             return Ok(Access::Shared);
         }
-        let lease = self.pool.lease(&job.spec, &Access::at_least(&job.steps())).await?;
-        lease.cluster().watching(Access::needed_by(&job.steps(), lease.cluster())).await
+        if self.lacks_namespaces(job).await?.is_some() {
+            return Ok(Access::Shared);
+        }
+        let steps = job.every_step();
+        // The set-up comes first, since it may define the kinds that the steps write.
+        let lease = self.lease(job, &Access::at_least(&steps)).await?;
+        lease.cluster().watching(Access::needed_by(&steps, lease.cluster())).await
+    }
+
+    async fn lacks_namespaces(&self, job: &Job) -> Result<Option<String>> {
+        let steps = job.every_step().into_iter().chain(job.setup.iter().flat_map(|setup| setup.steps()));
+        as_pod::refusal(steps.map(|step| &step.action)).await
+    }
+
+    async fn lease(&self, job: &Job, access: &Access) -> Result<Lease> {
+        let Some(shared) = &job.setup else { return self.pool.lease(&job.spec, access).await };
+        let set_up = async |lease: &Lease| -> setup::Ended {
+            lease.cluster().watching(setup::run(shared, lease, &self.pool.programs, &self.masks)).await
+        };
+        self.pool.lease_after(&job.spec, access, set_up).await
     }
 
     async fn run_with(&self, job: &Job, access: Result<Access>) -> JobResult {
@@ -113,7 +131,11 @@ impl Driver<'_> {
     }
 
     async fn attempt(&self, job: &Job, access: &Access, result: &mut JobResult) -> Result<()> {
-        let lease = self.pool.lease(&job.spec, access).await?;
+        if let Some(reason) = self.lacks_namespaces(job).await? {
+            self.policy.skip(result, &reason);
+            return Ok(());
+        }
+        let lease = self.lease(job, access).await?;
         result.server = Some(lease.cluster().server.clone());
         let cluster = lease.cluster();
         if let Some(reason) = self.obstacle(job, access, cluster).await? {
@@ -128,11 +150,8 @@ impl Driver<'_> {
         played.map_err(|error| error.evidence(logs))
     }
 
-    /// Why a job cannot run on this host, or on a cluster that is not ours.
+    /// Why a job cannot run on a cluster that is not ours.
     async fn obstacle(&self, job: &Job, access: &Access, cluster: &Cluster) -> Result<Option<String>> {
-        if let Some(refusal) = as_pod::refusal(job.steps().iter().map(|step| &step.action)).await? {
-            return Ok(Some(refusal));
-        }
         Ok(match access {
             _ if cluster.capabilities.writes_cluster_wide => None,
             Access::Exclusive { reach, .. } if !self.policy.allow_cluster_wide => {
@@ -146,30 +165,41 @@ impl Driver<'_> {
     }
 
     async fn play(&self, job: &Job, lease: &Lease, result: &mut JobResult) -> Result<()> {
-        let mut in_logs = given_by(job);
-        job.steps().iter().flat_map(|step| step.action.written()).for_each(|object| in_logs.learn(object));
-        let _hidden = redact::also_in_logs(in_logs);
-        let session = Session::open(lease, &self.pool.programs, &job.scenario.folder, None).await?;
-        let subject = job.subject.to_string();
-        let mut masker = Masker::new(self.masks.iter().chain(&job.scenario.masks).cloned(), session.particulars());
-        let transcript = self.transcript(job, &session, &mut masker).await;
+        let setup = match lease.setup::<setup::Ended>() {
+            None => None,
+            Some(Ok(Ok(setup))) => Some(setup),
+            Some(Ok(Err(failure))) => {
+                fail(result, failure.clone());
+                return Ok(());
+            }
+            Some(Err(error)) => return Err(error.clone()),
+        };
+        let _hidden = hide_in_logs(job);
+        let namespace = job.scenario.namespace.filter(|_| lease.cluster().capabilities.is_disposable);
+        let mut session = Session::open(lease, &self.pool.programs, &job.scenario.folder, namespace).await?;
+        setup.iter().for_each(|setup| session.served.share(setup.served.clone()));
+        let transcript = self.transcript(job, &session, setup).await;
         result.notes.extend(session.notes.locked().iter().cloned());
-        let transcript = match transcript {
-            Ok(transcript) => transcript,
+        if setup.is_some_and(Setup::has_lost_a_program) {
+            lease.spoil();
+        }
+
+        let subject = job.subject.to_string();
+        match transcript {
+            Ok(Ok(transcript)) if job.is_recorded() => {
+                self.hold_against_snapshots(&subject, transcript, result).await?
+            }
+            Ok(Ok(_)) => {}
+            Ok(Err(failure)) => fail(result, failure),
             // On another's cluster, what the job made must not meet the next job.
             Err(error) => {
                 let _ = session.close().await;
-                return Err(error.rewritten(|text| given_by(job).text(&masker.secrets(text))));
-            }
-        };
-        match transcript {
-            Ok(transcript) => self.hold_against_snapshots(&subject, transcript, result).await?,
-            Err(Failure { reason, details, diff }) => {
-                (result.outcome, result.reason, result.diff) = (Outcome::Failed, Some(reason), diff);
-                result.details = Some(details).filter(|details| !details.is_empty());
+                return Err(error);
             }
         }
-        self.snapshots.set_pending(&subject, job.minor(), result.pending.as_deref())?;
+        if !job.scenario.file.is_empty() {
+            self.snapshots.set_pending(&subject, job.minor(), result.pending.as_deref())?;
+        }
         if self.policy.keep && result.outcome == Outcome::Failed {
             lease.keep_for(format!("{subject}, in the namespace {}", session.namespace));
             return Ok(());
@@ -177,44 +207,19 @@ impl Driver<'_> {
         session.close().await
     }
 
-    /// Stops at the first step that fails, since those after it would only wait for what cannot come.
     async fn transcript(
         &self,
         job: &Job,
         session: &Session<'_>,
-        masker: &mut Masker,
+        setup: Option<&Setup>,
     ) -> Result<Result<String, Failure>> {
-        let (mut player, mut records) = (Player::new(session, job).await?, Vec::new());
-        // A transcript must show the values that it is about, so there only those named as credentials are hidden.
-        let credentials = given_texts(job).filter(|(key, text)| redact::is_credential(key, text));
-        credentials.for_each(|(_, text)| masker.learn_secret(&text));
-        for step in job.steps() {
-            // An error has no observation to learn from.
-            step.action.written().iter().for_each(|object| masker.learn(object));
-            tracing::info!("{} on {}: {}", job.subject, job.minor(), masker.secrets(&step.title));
-            let observation = player.perform(step).await?;
-            if let Some((from, to)) = observation.cluster_upgrade.filter(|(from, to)| to.0 > from.0 + 1) {
-                session.notes.locked().insert(format!(
-                    "the upgrade from {from} to {to} skipped minors, which Kubernetes does not support"
-                ));
-            }
-            let expectations =
-                step.expect.iter().filter(|expect| expect.applies(job.minor(), job.profile(), job.subject.helm));
-            match judge::step(step, expectations, &observation, masker) {
-                Ok(record) => records.push(record),
-                Err(mut failure) => {
-                    if observation.helm.as_ref().is_some_and(|run| run.error.is_some()) {
-                        failure.details = given_by(job).text(&failure.details);
-                    }
-                    return Ok(Err(judge::with_programs(failure, &player.finish().await?, masker)));
-                }
-            }
-        }
-        let epilogue = judge::epilogue(&player.finish().await?, masker);
-        // A snapshot file keeps no blank lines at its end.
-        let whole =
-            |epilogue| records.into_iter().chain(epilogue).collect::<Vec<_>>().join("\n\n").trim_end().to_owned();
-        Ok(epilogue.map(whole))
+        let mut playthrough = Playthrough::new(session, job, &self.masks).await?;
+        setup.iter().for_each(|setup| playthrough.save(setup.saved.clone()));
+        let transcript = playthrough.transcript().await.map_err(|error| playthrough.masked(error))?;
+        Ok(match setup {
+            Some(setup) => setup.judge(transcript, &playthrough.masker),
+            None => transcript,
+        })
     }
 
     async fn hold_against_snapshots(&self, subject: &str, transcript: String, result: &mut JobResult) -> Result<()> {
@@ -243,16 +248,7 @@ impl Driver<'_> {
     }
 }
 
-/// What a job's steps give to charts and programs, each with its key.
-fn given_texts(job: &Job) -> impl Iterator<Item = (String, String)> {
-    job.steps().into_iter().flat_map(|step| match &step.action {
-        Action::Helm(helm) => helm.values.iter().flat_map(|layer| texts_in(layer, "")).collect(),
-        other => other.served_program().map(|program| Vec::from_iter(program.env.clone())).unwrap_or_default(),
-    })
-}
-
-fn given_by(job: &Job) -> Redactor {
-    let mut redactor = Redactor::default();
-    redactor.learn_given(given_texts(job).map(|(_, text)| text), "");
-    redactor
+fn fail(result: &mut JobResult, Failure { reason, details, diff }: Failure) {
+    (result.outcome, result.reason, result.diff) = (Outcome::Failed, Some(reason), diff);
+    result.details = Some(details).filter(|details| !details.is_empty());
 }

@@ -3,7 +3,9 @@
 pub mod driver;
 pub mod judge;
 mod player;
+mod playthrough;
 mod races;
+mod setup;
 pub mod snapshots;
 mod steps;
 mod unseen;

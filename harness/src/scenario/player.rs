@@ -40,8 +40,8 @@ impl<'a> Player<'a> {
         for image in &scenario.images {
             session.cluster().plane.load_image(image).await?;
         }
-        let records_calls = scenario.requires_containers
-            || job.has(|action| matches!(action, Action::Serve(serve) if serve.service.is_some()));
+        let serves = |job: &Job| job.has(|action| matches!(action, Action::Serve(serve) if serve.service.is_some()));
+        let records_calls = scenario.requires_containers || serves(job) || job.setup.as_deref().is_some_and(serves);
         let (helm, races) = (helm::State::default(), records_calls.then(Races::default));
         Ok(Self { session, job, helm, moments: HashMap::new(), races, named: Vec::new() })
     }
@@ -110,10 +110,17 @@ impl<'a> Player<'a> {
         if step.expects(Topic::Called, false) {
             let has_real_pods =
                 self.job.scenario.requires_containers || session.cluster().capabilities.has_other_tenants;
-            observation.unseen_webhooks = unseen::webhooks(session, has_real_pods || self.helm.has_stand_ins()).await?;
+            let stands_in = |action: &Action| matches!(action, Action::Helm(helm) if helm.stand_in);
+            let has_stand_ins = self.helm.has_stand_ins() || self.job.setup.iter().any(|setup| setup.has(stands_in));
+            observation.unseen_webhooks = unseen::webhooks(session, has_real_pods || has_stand_ins).await?;
         }
         let user = step.action.account().map(|account| session.user_of(account));
         session.served.attribute(session.api(), observation, step.action.waits(), user.as_deref()).await
+    }
+
+    /// What keeps a set-up's releases working.
+    pub fn into_helm_state(self) -> helm::State {
+        self.helm
     }
 
     /// Ends what is served, and tells what went on beside the steps.

@@ -138,7 +138,7 @@ impl Snapshots {
         let mut matrix = project.matrix.clone();
         matrix.k8s.extend(versions.last().map(|newest| K8s::from(Minor(newest.minor.0 + 1))));
         let plan = Plan::new(&matrix, &project.scenarios(is_wanted)?, &Choice::everything_on(versions));
-        let live = plan.jobs.iter().filter(|job| !matches!(job.skip, Some(Skip::OutOfRange(_))));
+        let live = plan.jobs.iter().filter(|job| job.is_recorded() && !matches!(job.skip, Some(Skip::OutOfRange(_))));
         let live: BTreeSet<(String, Minor)> = live.map(|job| (job.subject.to_string(), job.minor())).collect();
         let orphaned = recorded.into_iter().map(|(mut minors, subject)| {
             minors.retain(|minor| !live.contains(&(subject.clone(), *minor)));

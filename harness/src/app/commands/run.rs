@@ -5,11 +5,12 @@ use clap::builder::FalseyValueParser;
 use crate::app::options::{self, Clusters, Execution, Footprint};
 use crate::app::rounds::{self, Changes, Edit, Round};
 use crate::engine::Pool;
+use crate::input::paths::real;
 use crate::input::project::Project;
 use crate::model::error::Result;
 use crate::model::event::{Event, Events};
 use crate::model::list;
-use crate::model::step::Action;
+use crate::model::step::{Action, Step};
 use crate::plan::{Job, Plan};
 use crate::report::Exit;
 use crate::scenario::driver::Driver;
@@ -62,6 +63,10 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         }
         if !changes.is_first() {
             keep_changed(&mut plan, &project, changes, arguments.update);
+            // A warm cluster holds the set-up as it was, with its charts and programs.
+            for job in plan.jobs.iter().filter(|job| setup_has_changed(job, &project, changes)) {
+                pool.retire(&job.spec).await;
+            }
         }
         events.emit(Event::Planned { id, jobs: plan.jobs.len() });
         arguments.driver(&project, pool).run_plan(&plan, events).await;
@@ -70,13 +75,24 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     rounds::run(&arguments.clusters, &arguments.execution, Footprint::OF_SCENARIOS, &watched, Edit::Waits, round)
 }
 
-/// A file that is no one scenario's, such as the matrix, a chart or a program, may matter to all that can reach it.
-fn keep_changed(plan: &mut Plan, project: &Project, changes: &Changes, writes_snapshots: bool) {
-    let real = |path: &std::path::Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+/// Whether a file has changed that is no one scenario's, such as the matrix, a chart or a program.
+fn shared_file_has_changed(project: &Project, changes: &Changes) -> bool {
     let mut owned: Vec<_> =
         project.scenario_files().unwrap_or_default().iter().map(|(_, file)| real(&file.with_file_name(""))).collect();
     owned.push(real(&project.matrix.snapshots));
-    let is_shared = changes.paths().any(|path| !owned.iter().any(|folder| path.starts_with(folder)));
+    changes.paths().any(|path| !owned.iter().any(|folder| path.starts_with(folder)))
+}
+
+fn setup_has_changed(job: &Job, project: &Project, changes: &Changes) -> bool {
+    job.setup.as_ref().is_some_and(|setup| {
+        let is_in_a_step = |step: &&Step| changes.touch(&step.place.source.path.with_file_name(""));
+        setup.steps().iter().any(is_in_a_step) || shared_file_has_changed(project, changes)
+    })
+}
+
+/// A shared file may matter to all that can reach it.
+fn keep_changed(plan: &mut Plan, project: &Project, changes: &Changes, writes_snapshots: bool) {
+    let is_shared = shared_file_has_changed(project, changes);
     plan.jobs.retain(|job| {
         let reaches_out = job.scenario.reaches_outside
             || job.has(|action| matches!(action, Action::Run(_)) || action.served_program().is_some());
@@ -84,6 +100,7 @@ fn keep_changed(plan: &mut Plan, project: &Project, changes: &Changes, writes_sn
             || changes.touch(&project.root.join("matrix.toml"))
             || (!writes_snapshots && changes.touch(&project.matrix.snapshots.join(job.subject.to_string())))
             || (reaches_out && is_shared)
+            || setup_has_changed(job, project, changes)
             || (job.scenario.reaches_outside && changes.touch(&project.matrix.scenarios))
     });
 }

@@ -55,7 +55,8 @@ pub(super) async fn start(
         given.insert(variable, folder.join(name).display().to_string());
     }
     files::create_folder(&root)?;
-    let fill = |text: &String| session.fill_text(&variables::fill(text, |name| given.get(name).map(String::as_str)));
+    let with_given = |text: &String| variables::fill(text, |name| given.get(name).map(String::as_str));
+    let fill = |text: &String| session.fill_text(&with_given(text));
     let mut launch =
         Launch { folder: folder.clone(), args: Vec::new(), env: BTreeMap::new(), mounts: Vec::new(), root };
     let mut account = None;
@@ -74,7 +75,8 @@ pub(super) async fn start(
                 true => Some(as_pod::sandbox(session, &launch, (port.number, own_port), kubectl(session).await?)?),
                 false => None,
             };
-            let command = as_process(session, argv.iter().map(fill).collect(), &launch, pod.is_some(), sandbox).await?;
+            let filled = session.fill_command(&Vec::from_iter(argv.iter().map(with_given)));
+            let command = as_process(session, filled, &launch, pod.is_some(), sandbox).await?;
             (command.folder(&program.folder), None, &argv[0])
         }
         Code::Image(image) => {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::pin::pin;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
 
@@ -40,6 +40,8 @@ pub struct Served {
     /// The job's namespace, where others share the cluster and its audit log.
     confined_to: Option<String>,
     servers: Mutex<Vec<Server>>,
+    /// What a shared set-up serves. Its log is this one's too.
+    shared: Option<Arc<Served>>,
     state: tokio::sync::Mutex<State>,
     /// Dropped after the programs have ended.
     turn: Mutex<Option<(tokio::sync::MutexGuard<'static, ()>, Option<File>)>>,
@@ -62,6 +64,20 @@ struct State {
 impl Served {
     pub fn new(confined_to: Option<String>) -> Self {
         Self { confined_to, ..Self::default() }
+    }
+
+    /// From now on, the calls to what a shared set-up serves are recorded like those to this job's own servers.
+    pub fn share(&mut self, shared: Arc<Self>) {
+        self.state.get_mut().taken = shared.log.locked().len();
+        (self.log, self.shared) = (shared.log.clone(), Some(shared));
+    }
+
+    /// Whether a review in a shared log is about this job's objects.
+    fn is_concerned(&self, review: &serde_json::Value) -> bool {
+        self.confined_to.as_ref().filter(|_| self.shared.is_some()).is_none_or(|namespace| {
+            review["request"]["namespace"] == *namespace
+                || review.items("/request/objects").iter().any(|object| object.namespace() == namespace)
+        })
     }
 
     pub fn add(&self, server: Server) {
@@ -98,6 +114,7 @@ impl Served {
             .iter()
             .find(|server| server.service.as_deref() == Some(service))
             .map(|server| server.is_read)
+            .or_else(|| self.shared.as_ref()?.reads_calls_to(service))
     }
 
     pub async fn follows_audit_log(&self) -> bool {
@@ -144,7 +161,13 @@ impl Served {
         let seen: Vec<webhook::Seen> = {
             let log = self.log.locked();
             state.under_way.extend(std::mem::replace(&mut state.taken, log.len())..log.len());
-            state.under_way.extract_if(.., |at| is_settled(&log[*at])).map(|at| log[at].clone()).collect()
+            state
+                .under_way
+                .extract_if(.., |at| is_settled(&log[*at]))
+                .map(|at| &log[at])
+                .filter(|seen| self.is_concerned(&seen.review))
+                .cloned()
+                .collect()
         };
         if !step_waits {
             state.recent = Calls::default();

@@ -1,15 +1,16 @@
 //! Reads the steps of one case. A new kind of step is one line of `KINDS`.
 
 mod expect;
+mod expressions;
 mod helm;
+mod include;
 mod metrics;
 mod objects;
 mod run;
 mod serve;
 mod written;
 
-use std::time::Duration;
-
+pub use self::include::of_file;
 pub use self::written::Scope;
 use self::written::Written;
 use super::fields::Fields;
@@ -24,19 +25,22 @@ struct Kind {
     read: fn(&Written) -> Result<Action>,
 }
 
-const COMMON_OPTIONS: [&str; 5] = ["id", "k8s", "case", "timeout", "expect"];
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
-
-const HELM_TIMEOUT: Duration = Duration::from_mins(5);
+const COMMON_OPTIONS: [&str; 6] = ["id", "k8s", "case", "timeout", "expect", "snapshot"];
+/// A transcript gives these a line each, or leaves them out.
+const UNTITLED_OPTIONS: [&str; 2] = ["cel", "save"];
 
 const KINDS: &[Kind] = &[
-    Kind { key: "apply", options: &["mode", "dry-run", "as"], read: objects::apply },
-    Kind { key: "patch", options: &["type", "subresource", "dry-run", "as"], read: objects::patch },
+    Kind { key: "apply", options: &["mode", "dry-run", "as", "strict", "cel", "save"], read: objects::apply },
+    Kind {
+        key: "patch",
+        options: &["type", "subresource", "dry-run", "as", "strict", "cel", "save"],
+        read: objects::patch,
+    },
     Kind { key: "delete", options: &["dry-run", "as"], read: objects::delete },
-    Kind { key: "get", options: &["subresource", "status"], read: objects::get },
-    Kind { key: "assert", options: &["exact", "count", "for"], read: objects::assert },
-    Kind { key: "absent", options: &["exact", "for"], read: objects::absent },
-    Kind { key: "run", options: &["stdout"], read: run::read },
+    Kind { key: "get", options: &["subresource", "status", "cel", "save"], read: objects::get },
+    Kind { key: "assert", options: &["exact", "count", "for", "cel", "save"], read: objects::assert },
+    Kind { key: "absent", options: &["exact", "for", "cel"], read: objects::absent },
+    Kind { key: "run", options: &["stdout", "retry", "cel", "save"], read: run::read },
     Kind { key: "serve", options: &[], read: |step| serve::read(step.value, &[]) },
     Kind { key: "metrics", options: &[], read: metrics::read },
     Kind { key: "helm", options: &[], read: helm::read },
@@ -45,27 +49,45 @@ const KINDS: &[Kind] = &[
 ];
 
 pub fn read(node: &Node, scope: &Scope) -> Result<Vec<Step>> {
-    let mut steps: Vec<Step> = Vec::new();
-    for item in scope.variables.fill(node)?.list()? {
-        let Some(step) = read_step(item, scope)? else { continue };
-        if let Some(twin) =
-            steps.iter().find(|other| other.id.is_some() && other.id == step.id && other.k8s == step.k8s)
-        {
-            return Err(item.error(format!("the step on line {} has the same `id`", twin.place.line())));
-        }
-        if let Action::SameAs { id, .. } = &step.action {
-            let ids: Vec<&str> = steps.iter().filter_map(|earlier| earlier.id.as_deref()).collect();
-            if !ids.contains(&id.as_str()) {
-                return Err(item.error(format!("no earlier step has the id `{id}`")).help(suggest(id, &ids)));
-            }
-        }
-        steps.push(step);
-    }
+    let steps = expand(node, scope)?;
+    check_ids(&steps)?;
     if steps.is_empty() {
         let whose = scope.case.map_or("this scenario".to_owned(), |case| format!("the case `{case}`"));
         return Err(node.error(format!("{whose} has no steps")).help("add one, such as `- apply: manifest.yaml`"));
     }
     Ok(steps)
+}
+
+/// The steps of a list that are for this case, with those of each `include` in its place.
+pub fn expand(node: &Node, scope: &Scope) -> Result<Vec<Step>> {
+    let mut steps = Vec::new();
+    for item in scope.variables.fill(node)?.list()? {
+        match item.get(include::KEY) {
+            Some(_) => steps.extend(include::read(item, scope)?),
+            None => steps.extend(read_step(item, scope)?),
+        }
+    }
+    Ok(steps)
+}
+
+pub fn check_ids(steps: &[Step]) -> Result<()> {
+    for (at, step) in steps.iter().enumerate() {
+        let earlier = &steps[..at];
+        if let Some(twin) =
+            earlier.iter().find(|other| other.id.is_some() && other.id == step.id && other.k8s == step.k8s)
+        {
+            let is_beside = twin.place.source.path == step.place.source.path;
+            let place = if is_beside { format!("on line {}", twin.place.line()) } else { format!("at {}", twin.place) };
+            return Err(step.place.error(format!("the step {place} has the same `id`")));
+        }
+        if let Action::SameAs { id, .. } = &step.action {
+            let ids: Vec<&str> = earlier.iter().filter_map(|earlier| earlier.id.as_deref()).collect();
+            if !ids.contains(&id.as_str()) {
+                return Err(step.place.error(format!("no earlier step has the id `{id}`")).help(suggest(id, &ids)));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn read_step(node: &Node, scope: &Scope) -> Result<Option<Step>> {
@@ -77,23 +99,22 @@ fn read_step(node: &Node, scope: &Scope) -> Result<Option<Step>> {
     let written = Written { value, options, scope };
     let action = (kind.read)(&written)?;
     let options = &written.options;
+    let has_own_conditions = matches!(action, Action::Assert(_));
+    let plain = Step::new(title(kind, &written), node.place.clone(), action);
     Ok(Some(Step {
-        title: title(kind, &written),
-        place: node.place.clone(),
         id: options.optional("id", Node::string)?,
         k8s: options.or_default("k8s", Node::range)?,
-        timeout: options.optional("timeout", Node::duration)?.unwrap_or(if action.runs_helm() {
-            HELM_TIMEOUT
-        } else {
-            DEFAULT_TIMEOUT
-        }),
+        timeout: options.optional("timeout", Node::duration)?.unwrap_or(plain.timeout),
         expect: options.each("expect", |item| expect::read(item, scope))?.into_iter().flatten().collect(),
-        action,
+        checks: if has_own_conditions { Vec::new() } else { options.each("cel", expressions::read)? },
+        save: options.or_default("save", |node| expressions::saves(node, scope))?,
+        is_recorded: options.optional("snapshot", Node::boolean)?.unwrap_or(scope.is_recorded),
+        ..plain
     }))
 }
 
 fn kind_of(node: &Node) -> Result<(&'static Kind, &Node)> {
-    let keys: Vec<&str> = KINDS.iter().map(|kind| kind.key).collect();
+    let keys: Vec<&str> = KINDS.iter().map(|kind| kind.key).chain([include::KEY]).collect();
     if !node.is_map() {
         return Err(node.wrong_type("a step").help("a step is a map, such as `- apply: manifest.yaml`"));
     }
@@ -106,8 +127,11 @@ fn kind_of(node: &Node) -> Result<(&'static Kind, &Node)> {
             Err(node.error(cause).help("start each step with its own `-`"))
         }
         (None, _) => {
-            let is_option =
-                |key: &str| COMMON_OPTIONS.contains(&key) || KINDS.iter().any(|kind| kind.options.contains(&key));
+            let is_option = |key: &str| {
+                COMMON_OPTIONS.contains(&key)
+                    || include::OPTIONS.contains(&key)
+                    || KINDS.iter().any(|kind| kind.options.contains(&key))
+            };
             for (key, _) in entries.iter().filter(|(key, _)| !key.text().is_ok_and(is_option)) {
                 key.one_of("step", &keys)?;
             }
@@ -123,11 +147,16 @@ fn kind_of(node: &Node) -> Result<(&'static Kind, &Node)> {
 /// The step's key, the file or command that it names, and its options.
 fn title(kind: &Kind, step: &Written) -> String {
     let served = ["workload", "service"].iter().find_map(|key| step.value.get(key)).filter(|_| kind.key == "serve");
+    let selected = step
+        .value
+        .get("selector")
+        .filter(|_| step.value.get("metadata").is_none() && ["get", "delete"].contains(&kind.key));
     if kind.key == "helm" && step.value.is_map() {
         return helm::title(step.value);
     }
     let stop = step.value.get("stop").map(|_| "(stop)".to_owned());
     let words = served
+        .or(selected)
         .unwrap_or(step.value)
         .each(Node::string)
         .unwrap_or_default()
@@ -144,19 +173,11 @@ fn title(kind: &Kind, step: &Written) -> String {
         value if value.boolean().is_ok() => value.boolean().ok()?.then(|| (*key).to_owned()),
         value => Some(format!("{key}: {}", value.text().ok()?)),
     };
-    let options = list(kind.options.iter().filter_map(option));
+    let options = list(kind.options.iter().filter(|key| !UNTITLED_OPTIONS.contains(key)).filter_map(option));
     if options.is_empty() { title } else { format!("{title} ({options})") }
 }
 
 /// A `serve` outside any scenario, as the gate's settings have it.
 pub fn serve_alone(node: &Node) -> Result<Step> {
-    Ok(Step {
-        title: "serve".to_owned(),
-        place: node.place.clone(),
-        id: None,
-        k8s: Default::default(),
-        timeout: DEFAULT_TIMEOUT,
-        expect: Vec::new(),
-        action: serve::read(node, &["previous-command"])?,
-    })
+    Ok(Step::new("serve".to_owned(), node.place.clone(), serve::read(node, &["previous-command"])?))
 }

@@ -8,6 +8,7 @@ use crate::input::manifest::{self, Naming};
 use crate::input::node::Node;
 use crate::model::error::Result;
 use crate::model::object::Json;
+use crate::model::selector;
 use crate::model::step::{Action, ApplyMode, Assert, Get, Patch, Write};
 
 pub fn apply(step: &Written) -> Result<Action> {
@@ -31,12 +32,24 @@ pub fn patch(step: &Written) -> Result<Action> {
 }
 
 pub fn delete(step: &Written) -> Result<Action> {
-    Ok(Action::Delete(write(step, Naming::Required)?))
+    Ok(Action::Delete(match selection(step.value)? {
+        Some((_, selector)) if selector.trim().is_empty() => {
+            return Err(step.value.error("an empty selector would delete every such object").help("name a label"));
+        }
+        Some((kind, selector)) => Write { selector: Some(selector), ..write_of(step, vec![kind])? },
+        None => write(step, Naming::Required)?,
+    }))
 }
 
 fn write(step: &Written, naming: Naming) -> Result<Write> {
+    write_of(step, objects(step, naming)?)
+}
+
+fn write_of(step: &Written, objects: Vec<Value>) -> Result<Write> {
     Ok(Write {
-        objects: objects(step, naming)?,
+        objects,
+        strict: step.options.flag("strict")?,
+        selector: None,
         dry_run: step.options.flag("dry-run")?,
         account: step.options.optional("as", account)?,
         is_rendered: false,
@@ -61,19 +74,43 @@ fn objects(step: &Written, naming: Naming) -> Result<Vec<Value>> {
 
 fn reference(node: &Node) -> Result<Value> {
     let fields = Fields::new(node, &["apiVersion", "kind", "name", "namespace"])?;
-    let text = |key: &str| fields.require(key, "{ apiVersion: v1, kind: ConfigMap, name: web }")?.text();
-    let mut object =
-        json!({ "apiVersion": text("apiVersion")?, "kind": text("kind")?, "metadata": { "name": text("name")? } });
+    let mut object = kind_in(&fields)?;
+    object.set(&["metadata", "name"], fields.require("name", REFERENCE)?.text()?);
+    Ok(object)
+}
+
+const REFERENCE: &str = "{ apiVersion: v1, kind: ConfigMap, name: web }";
+
+fn kind_in(fields: &Fields) -> Result<Value> {
+    let text = |key: &str| fields.require(key, REFERENCE)?.text();
+    let mut object = json!({ "apiVersion": text("apiVersion")?, "kind": text("kind")? });
     if let Some(namespace) = fields.optional("namespace", Node::text)? {
         object.set(&["metadata", "namespace"], namespace);
     }
     Ok(object)
 }
 
+/// A kind with a label selector, where a reference has that in the place of a name.
+fn selection(node: &Node) -> Result<Option<(Value, String)>> {
+    let Some(given) = node.get("selector").filter(|_| node.get("metadata").is_none()) else { return Ok(None) };
+    let fields = Fields::new(node, &["apiVersion", "kind", "selector", "namespace"])?;
+    // What a variable brings is for the server to judge.
+    let is_sound = |text: &&str| text.contains("${") || selector::matches(text, &Default::default()).is_some();
+    let text =
+        given.text().ok().filter(is_sound).ok_or_else(|| given.wrong_type("a label selector such as app=web"))?;
+    Ok(Some((kind_in(&fields)?, text.to_owned())))
+}
+
 pub fn get(step: &Written) -> Result<Action> {
     let is_short = step.value.is_map() && step.value.get("metadata").is_none();
+    let (objects, selector) = match selection(step.value)? {
+        Some((kind, selector)) => (vec![kind], Some(selector)),
+        None if is_short => (vec![reference(step.value)?], None),
+        None => (objects(step, Naming::Required)?, None),
+    };
     Ok(Action::Get(Get {
-        objects: if is_short { vec![reference(step.value)?] } else { objects(step, Naming::Required)? },
+        objects,
+        selector,
         subresource: step.options.optional("subresource", Node::string)?,
         status: step.options.flag("status")?,
     }))
@@ -90,7 +127,7 @@ pub fn absent(step: &Written) -> Result<Action> {
 fn search(step: &Written, count: Option<usize>) -> Result<Action> {
     let patterns = objects(step, Naming::Optional)?;
     if let Some(expression) = patterns.iter().find_map(expression_in) {
-        let help = "a pattern holds plain fields and values; test anything else in a `run` step";
+        let help = "a pattern holds plain fields and values; say anything else in `cel`, beside `assert`";
         return Err(step
             .value
             .error(format!("`{expression}` is one of Chainsaw's expressions, which would match nothing here"))
@@ -99,6 +136,7 @@ fn search(step: &Written, count: Option<usize>) -> Result<Action> {
     Ok(Action::Assert(Assert {
         patterns,
         exact: step.options.flag("exact")?,
+        conditions: step.options.each("cel", super::expressions::read)?,
         count,
         hold: step.options.or_default("for", Node::duration)?,
     }))

@@ -10,6 +10,7 @@ pub fn read(step: &Written) -> Result<Action> {
         argv: command(step.value)?,
         folder: step.value.folder(),
         record_stdout: step.options.flag("stdout")?,
+        retries: step.options.flag("retry")?,
     }))
 }
 

@@ -1,5 +1,7 @@
 //! What the reader of each kind of step is given.
 
+use std::path::PathBuf;
+
 use crate::input::fields::Fields;
 use crate::input::node::Node;
 use crate::input::variables::Variables;
@@ -7,6 +9,7 @@ use crate::model::error::Result;
 use crate::model::version::K8s;
 
 /// The case that steps are read for.
+#[derive(Clone, Copy)]
 pub struct Scope<'a> {
     pub variables: &'a Variables,
     pub case: Option<&'a str>,
@@ -14,6 +17,10 @@ pub struct Scope<'a> {
     pub profiles: &'a [&'a str],
     /// Those of the matrix.
     pub versions: &'a [K8s],
+    /// Whether a step is part of the snapshot, unless it says otherwise.
+    pub is_recorded: bool,
+    /// The files through which these steps are included.
+    pub included_by: &'a [PathBuf],
 }
 
 impl Scope<'_> {

@@ -138,7 +138,12 @@ pub fn conversions(calls: &Calls, exchange: &Exchange, masker: &Masker) -> Vec<S
         Answer::Written(written) => (Some(&written.stored), true),
         Answer::Read { object, .. } => (Some(object), false),
         Answer::Refused(_) => (None, false),
-        Answer::Deleted | Answer::Gone | Answer::Unchanged | Answer::NotServed | Answer::Unreadable(_) => {
+        Answer::Deleted
+        | Answer::Gone
+        | Answer::Unchanged
+        | Answer::NotServed
+        | Answer::NoneSelected
+        | Answer::Unreadable(_) => {
             return Vec::new();
         }
     };

@@ -2,6 +2,7 @@
 
 use super::transcript::Record;
 use crate::model::expectation::{Claim, Expectation, Topic};
+use crate::model::step::Step;
 
 /// Why the expectation is not met, if it is not.
 pub fn unmet(expectation: &Expectation, record: &Record) -> Option<String> {
@@ -25,6 +26,18 @@ pub fn unmet(expectation: &Expectation, record: &Record) -> Option<String> {
     };
     let text = if claim.text.is_empty() { String::new() } else { format!(" with `{}`", claim.text) };
     Some(format!("{}: expected {wish}{text}", expectation.place))
+}
+
+/// What the step demands without saying so, unless an expectation says otherwise.
+pub fn unspoken(step: &Step, expectations: &[&Expectation], record: &Record) -> Option<&'static str> {
+    let has = |topic: Topic| record.facts.iter().any(|fact| fact.0 == topic);
+    let allows = |topic: Topic| expectations.iter().any(|own| own.allows(topic));
+    // With no snapshot to differ from, a rejection would pass unseen.
+    if !step.is_recorded && has(Topic::Rejected) && !allows(Topic::Rejected) {
+        return Some("was rejected");
+    }
+    // Servers before 1.25 ignore the request to be strict.
+    (step.action.is_strict() && has(Topic::Dropped) && !allows(Topic::Dropped)).then_some("lost a field")
 }
 
 fn happened(claim: &Claim, record: &Record) -> bool {

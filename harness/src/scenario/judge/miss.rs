@@ -6,24 +6,27 @@ use super::calls;
 use super::diff::diff;
 use super::transcript::yaml;
 use crate::model::object::Json;
-use crate::model::observation::{Comparison, Miss, Observation, ProgramRun, Search};
+use crate::model::observation::{Comparison, Miss, Observation, ProgramEnd, ProgramRun, Search};
 use crate::model::step::Step;
-use crate::model::{compare, counted, last_lines, list, subset};
+use crate::model::{compare, counted, first_few, last_lines, list, subset};
 use crate::redact::Masker;
 
 /// Why a scenario cannot go on, whatever its snapshot says.
+#[derive(Clone)]
 pub struct Failure {
     pub reason: String,
     pub details: String,
     pub diff: Option<String>,
 }
 
-pub fn failure(step: &Step, observation: &Observation, masker: &Masker) -> Option<Failure> {
+/// `may_fail` tells that a command is expected to exit with another code than 0.
+pub fn failure(step: &Step, observation: &Observation, may_fail: bool, masker: &Masker) -> Option<Failure> {
     let missed = observation
         .searches
         .iter()
         .find_map(|search| Some(search_failure(step, search, search.miss.as_ref()?, masker)));
-    let failed = observation.program.as_ref().filter(|program| !program.end.is_success());
+    let is_as_expected = |end: &ProgramEnd| end.is_success() || (may_fail && matches!(end, ProgramEnd::Exited(_)));
+    let failed = observation.program.as_ref().filter(|program| !is_as_expected(&program.end));
     let obstacle = observation
         .obstacle
         .as_ref()
@@ -91,15 +94,20 @@ pub fn with_programs(mut failure: Failure, observation: &Observation, masker: &M
     failure
 }
 
-fn program_failure(step: &Step, program: &ProgramRun, masker: &Masker) -> Failure {
+/// The ends of what a command has printed.
+pub fn output(program: &ProgramRun, masker: &Masker) -> String {
     let streams = [("stdout", &program.stdout), ("stderr", &program.stderr)]
         .into_iter()
         .filter(|(_, text)| !text.trim().is_empty());
     let details: Vec<String> =
         streams.map(|(name, text)| format!("{name}:\n{}", last_lines(&masker.text(text)))).collect();
+    details.join("\n")
+}
+
+fn program_failure(step: &Step, program: &ProgramRun, masker: &Masker) -> Failure {
     Failure {
         reason: format!("{}: `{}` {}", step.place, masker.text(&step.title), program.end),
-        details: details.join("\n"),
+        details: output(program, masker),
         diff: None,
     }
 }
@@ -110,6 +118,7 @@ fn search_failure(step: &Step, search: &Search, miss: &Miss, masker: &Masker) ->
     let cause = match (search.count, &miss.unreadable) {
         _ if !search.served => format!("{target} is not served"),
         (_, Some(refusal)) => format!("{target} cannot be read: {}", refusal.message),
+        (Some(count), _) if count == found => format!("not every {target} can be judged"),
         (Some(0), _) => format!("{target} is still there"),
         (Some(count), _) => format!("{target} has {}, not {count}", counted(found, "matching object")),
         (None, _) => format!("nothing matches {target}"),
@@ -125,7 +134,8 @@ fn search_failure(step: &Step, search: &Search, miss: &Miss, masker: &Masker) ->
     }
     let wants_more = search.count.is_none_or(|count| found < count);
     let closest = miss.closest.as_ref().filter(|_| wants_more);
-    if wants_more && closest.is_none() && search.served {
+    details.extend(first_few(miss.objections.clone()));
+    if wants_more && closest.is_none() && search.served && miss.objections.is_empty() {
         details.push(format!("there is no {}{}", if found > 0 { "other " } else { "" }, target.kind));
     }
     let diff = closest.and_then(|closest| against(search, closest, masker, &mut details));

@@ -3,37 +3,71 @@
 mod calls;
 mod diff;
 mod expect;
+mod expressions;
 mod miss;
 mod transcript;
 
 pub use diff::diff;
 pub use miss::{Failure, with_programs};
 
-use crate::model::expectation::Expectation;
+use crate::model::cel::Bindings;
+use crate::model::expectation::{Expectation, Topic};
 use crate::model::observation::Observation;
 use crate::model::step::Step;
 use crate::redact::Masker;
 
-/// The step's part of the transcript, or the way in which it failed.
-pub fn step<'a>(
+/// A step that has held.
+pub struct Held {
+    /// Its part of the transcript.
+    pub text: String,
+    pub saved: Bindings,
+}
+
+pub fn step(
     step: &Step,
-    expectations: impl IntoIterator<Item = &'a Expectation>,
+    expectations: &[&Expectation],
     observation: &Observation,
+    bindings: Bindings,
     masker: &mut Masker,
-) -> Result<String, Failure> {
+) -> Result<Held, Failure> {
     masker.learn_from(observation);
+    if !step.save.is_empty() {
+        observation.searches.iter().flat_map(|search| &search.found).for_each(|object| masker.learn(object));
+    }
     let record = transcript::Record::of(step, observation, masker);
-    let helms_words =
+    let about_the_step = |words: String| masker.text(&format!("{}: `{}`{words}", step.place, step.title));
+    let judged = || {
+        let unmet = expectations.iter().find_map(|expectation| expect::unmet(expectation, &record));
+        let unspoken =
+            || expect::unspoken(step, expectations, &record).map(|words| about_the_step(format!(" {words}")));
+        unmet.or_else(unspoken).map_or(Ok(()), Err)?;
+        expressions::evaluate(step, observation, bindings).map_err(|cause| about_the_step(format!(": {cause}")))
+    };
+    let may_fail = expectations.iter().any(|expectation| expectation.allows(Topic::Rejected));
+    let failure = match miss::failure(step, observation, may_fail, masker).map_or_else(|| Ok(judged()), Err) {
+        Ok(Ok(saved)) => return Ok(Held { text: record.text, saved }),
+        Ok(Err(reason)) => Failure { reason, details: with_own_words(record.text, observation, masker), diff: None },
+        Err(failure) => failure,
+    };
+    Err(with_programs(failure, observation, masker))
+}
+
+/// All that a step has seen, for whoever looks into a failure.
+pub fn evidence(step: &Step, observation: &Observation, masker: &mut Masker) -> String {
+    masker.learn_from(observation);
+    match miss::failure(step, observation, true, masker).filter(|_| observation.program.is_none()) {
+        Some(Failure { reason, details, diff }) => format!("{reason}\n{}{details}", diff.unwrap_or_default()),
+        None => with_own_words(transcript::Record::of(step, observation, masker).text, observation, masker),
+    }
+}
+
+/// A step's record, with what Helm or the command has said.
+fn with_own_words(record: String, observation: &Observation, masker: &Masker) -> String {
+    let helms =
         observation.helm.iter().filter_map(|run| Some(format!("Helm said: {}", masker.text(run.error.as_ref()?))));
-    let unmet = || expectations.into_iter().find_map(|expectation| expect::unmet(expectation, &record));
-    let failure = miss::failure(step, observation, masker).or_else(|| {
-        Some(Failure {
-            reason: unmet()?,
-            details: [record.text.clone()].into_iter().chain(helms_words).collect::<Vec<_>>().join("\n"),
-            diff: None,
-        })
-    });
-    failure.map_or(Ok(record.text), |failure| Err(with_programs(failure, observation, masker)))
+    let printed =
+        observation.program.iter().map(|program| miss::output(program, masker)).filter(|text| !text.is_empty());
+    [record].into_iter().chain(helms).chain(printed).collect::<Vec<_>>().join("\n")
 }
 
 /// The end of a transcript: what went on beside the steps, if anything did.

@@ -12,7 +12,7 @@ use crate::model::object::{Json, is_blank};
 use crate::model::observation::{
     Answer, Cause, Exchange, HelmRun, Observation, ProgramReport, ProgramRun, Refusal, Search, Trouble, Written,
 };
-use crate::model::step::Step;
+use crate::model::step::{Action, Step};
 use crate::redact::Masker;
 
 /// One step's part of a transcript.
@@ -38,6 +38,8 @@ impl Record {
         }
         observation.searches.iter().for_each(|search| writer.search(search));
         observation.program.iter().for_each(|program| writer.program(program));
+        let conditions = if let Action::Assert(assert) = &step.action { &assert.conditions } else { &step.checks };
+        conditions.iter().for_each(|condition| writer.line(1, &masker.text(&format!("cel: {condition}"))));
         calls::in_order(&observation.calls, masker).into_iter().for_each(|call| writer.fact(Topic::Called, 0, call));
         observation.served.iter().for_each(|program| writer.served(program));
         // These are written in the epilogue, but a step that waited can ask about them.
@@ -93,6 +95,7 @@ impl Writer<'_> {
             Answer::Unreadable(refusal) => {
                 (Topic::Rejected, format!("unreadable, {} {}", refusal.code, refusal.reason))
             }
+            Answer::NoneSelected => (Topic::Rejected, "none selected".to_owned()),
             Answer::Gone => (Topic::Accepted, "removed".to_owned()),
             Answer::Unchanged => (Topic::Rejected, "unchanged".to_owned()),
             Answer::Written(Written { before: None, .. }) => (Topic::Accepted, "accepted, 201 Created".to_owned()),
@@ -104,7 +107,7 @@ impl Writer<'_> {
         self.warnings(&exchange.warnings);
         let kind = &exchange.target.kind;
         match &exchange.answer {
-            Answer::NotServed | Answer::Deleted | Answer::Gone | Answer::Unchanged => {}
+            Answer::NoneSelected | Answer::NotServed | Answer::Deleted | Answer::Gone | Answer::Unchanged => {}
             Answer::Refused(refusal) | Answer::Unreadable(refusal) => self.refusal(refusal),
             Answer::Written(written) => self.written(kind, written),
             Answer::Read { object, with_status } => {
@@ -233,7 +236,16 @@ impl Writer<'_> {
         if program.record_stdout {
             self.block(1, &self.masker.message(&program.stdout));
         }
-        self.facts.push((Topic::Accepted, self.lines[start..].join("\n")));
+        let lines = self.lines[start..].join("\n");
+        // What a command says of its failure can be expected, though it is too unsteady to be recorded.
+        self.facts.push(if program.end.is_success() {
+            (Topic::Accepted, lines)
+        } else {
+            (
+                Topic::Rejected,
+                format!("{lines}\n{}", self.masker.text(&format!("{}\n{}", program.stdout, program.stderr))),
+            )
+        });
     }
 }
 

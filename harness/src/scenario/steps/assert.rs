@@ -5,13 +5,14 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::api::{Request, items_of};
-use crate::engine::Session;
 use crate::engine::target::Target;
+use crate::engine::{Session, barrier};
 use crate::host::wait::Wait;
+use crate::model::cel::{self, Unevaluated, Unmet};
 use crate::model::compare::{as_storable, likeness};
 use crate::model::error::Result;
 use crate::model::object::Json;
-use crate::model::observation::{Miss, Observation, Search};
+use crate::model::observation::{Miss, Observation, Obstacle, Search};
 use crate::model::step::Assert;
 use crate::model::subset;
 
@@ -30,7 +31,12 @@ pub async fn perform(
     loop {
         let mut searches = Vec::new();
         for pattern in &assert.patterns {
-            searches.push(look(session, assert, pattern, named).await?);
+            match look(session, assert, pattern, named).await? {
+                Ok(search) => searches.push(search),
+                Err(cause) => {
+                    return Ok(Observation { obstacle: Some(Obstacle::Untestable(cause)), ..Observation::default() });
+                }
+            }
         }
         let holds = searches.iter().all(|search| search.miss.is_none());
         let look_again = if holds {
@@ -47,11 +53,21 @@ pub async fn perform(
             let namespace = search.target.namespace.as_deref().unwrap_or(&session.namespace);
             miss.events = events(session, namespace, search.target.name.as_deref(), miss).await?;
         }
+        // A program may have just registered its webhook, and the next step counts on the server knowing of it.
+        if holds && session.lease.is_exclusive() && session.cluster().capabilities.is_disposable {
+            barrier::admission(session.cluster(), searches.iter().map(|search| search.target.kind.as_str())).await?;
+        }
         return Ok(Observation { searches, ..Observation::default() });
     }
 }
 
-async fn look(session: &Session<'_>, assert: &Assert, written: &Value, named: &[Value]) -> Result<Search> {
+/// Gives the cause where a condition can never be evaluated.
+async fn look(
+    session: &Session<'_>,
+    assert: &Assert,
+    written: &Value,
+    named: &[Value],
+) -> Result<Result<Search, String>> {
     let mut pattern = as_storable(&session.fill(written));
     pattern.remove("/metadata", "namespace");
     let (target, candidates, unreadable) = match Target::locate(session, written).await? {
@@ -70,16 +86,48 @@ async fn look(session: &Session<'_>, assert: &Assert, written: &Value, named: &[
         .into_iter()
         .flatten()
         .partition(|object| is_stuck(object) || subset::matches(&pattern, object, assert.exact));
-    let holds = unreadable.is_none() && assert.count.map_or(!matching.is_empty(), |count| matching.len() == count);
-    let nearness = |object: &Value| (object.name() == pattern.name(), likeness(&pattern, object));
-    let miss = (!holds).then(|| Miss {
-        did_not_last: false,
-        unreadable,
-        matching,
-        closest: others.into_iter().rev().max_by_key(nearness),
-        events: Vec::new(),
-    });
-    Ok(Search { target, pattern, exact: assert.exact, count: assert.count, served, miss })
+    let Sifted { kept: matching, objections, is_in_doubt } = match sift(session, assert, matching) {
+        Ok(sifted) => sifted,
+        Err(cause) => return Ok(Err(cause)),
+    };
+    // An object that could not be judged may be one too many.
+    let is_enough = assert.count.map_or(!matching.is_empty(), |count| matching.len() == count && !is_in_doubt);
+    let (miss, found) = if unreadable.is_none() && is_enough {
+        (None, matching)
+    } else {
+        let nearness = |object: &Value| (object.name() == pattern.name(), likeness(&pattern, object));
+        let closest = others.into_iter().rev().max_by_key(nearness).filter(|_| objections.is_empty());
+        (Some(Miss { did_not_last: false, unreadable, matching, closest, objections, events: Vec::new() }), Vec::new())
+    };
+    Ok(Ok(Search { target, pattern, exact: assert.exact, count: assert.count, served, miss, found }))
+}
+
+#[derive(Default)]
+struct Sifted {
+    kept: Vec<Value>,
+    objections: Vec<String>,
+    /// A condition could not be evaluated for one of them.
+    is_in_doubt: bool,
+}
+
+/// Holds the objects that fit the pattern against the step's conditions.
+fn sift(session: &Session, assert: &Assert, fitting: Vec<Value>) -> Result<Sifted, String> {
+    if assert.conditions.is_empty() {
+        return Ok(Sifted { kept: fitting, ..Sifted::default() });
+    }
+    let (mut sifted, mut bindings) = (Sifted::default(), session.bindings());
+    bindings.insert("objects".to_owned(), fitting.clone().into());
+    for object in fitting {
+        match cel::first_unmet(&assert.conditions, &bindings, &object) {
+            None => sifted.kept.push(object),
+            Some(unmet @ Unmet { cause: Some(Unevaluated::Undeclared(_)), .. }) => return Err(unmet.to_string()),
+            Some(unmet) => {
+                sifted.is_in_doubt |= unmet.cause.is_some();
+                sifted.objections.push(format!("for {}, {unmet}", object.label()));
+            }
+        }
+    }
+    Ok(sifted)
 }
 
 /// The latest warnings of the namespace, and all that is said of the objects in question or of what they made.

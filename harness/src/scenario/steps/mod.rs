@@ -10,5 +10,6 @@ pub mod misspelling;
 pub mod patch;
 pub mod run;
 pub mod same_as;
+mod selection;
 pub mod upgrade_cluster;
 mod write;

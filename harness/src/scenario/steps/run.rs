@@ -12,7 +12,7 @@ use crate::model::observation::{Observation, ProgramRun};
 use crate::model::step::Run;
 
 pub async fn perform(session: &Session<'_>, run: &Run, timeout: Duration) -> Result<Observation> {
-    let argv = run.argv.iter().map(|word| session.fill_text(word));
+    let argv = session.fill_command(&run.argv);
     let output = for_user(session, Command::from_argv(argv).folder(&run.folder)).await?.output(timeout).await?;
     let output = if run.record_stdout { output.whole("the command")? } else { output };
     let api = session.api();

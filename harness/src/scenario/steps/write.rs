@@ -17,7 +17,7 @@ pub async fn each(
     if user.is_some() {
         barrier::rbac(session.cluster(), &session.namespace, session.lease.is_exclusive()).await?;
     }
-    let writer = Writer::as_user(session, user).dry(write.dry_run);
+    let writer = Writer::as_user(session, user).dry(write.dry_run).strict(write.strict);
     let mut observation = Observation::default();
     for object in &write.objects {
         let object = if write.is_rendered { object.clone() } else { session.fill(object) };
