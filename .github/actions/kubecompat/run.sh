@@ -21,12 +21,12 @@ esac
 
 case $INPUT_COMMENT-$INPUT_COMMAND in
   false-*) ;;
-  true-gate | true-run | true-merge)
+  true-gate | true-run | true-exec | true-merge)
     comment=$(mktemp "$RUNNER_TEMP/kubecompat-comment.XXXXXX")
     command=(kubecompat "$INPUT_COMMAND" "--report=comment=$comment" "${command[@]:2}")
     output comment "$comment"
     ;;
-  true-*) fail "only gate, run and merge have a result to comment with" ;;
+  true-*) fail "only gate, run, exec and merge have a result to comment with" ;;
   *) fail "comment is true or false, not '$INPUT_COMMENT'" ;;
 esac
 

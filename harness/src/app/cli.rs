@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use super::commands::{
-    clean, completions, diff, doctor, explain, fetch, gate, init, list, matrix, merge, node_image, review, run, schema,
-    up,
+    clean, completions, diff, doctor, exec, explain, fetch, gate, init, list, matrix, merge, node_image, review, run,
+    schema, up,
 };
 
 const EXIT_CODES: &str = "Exit codes: 0 all held, 1 a scenario failed or the gate found an error, 2 bad usage or input, \
@@ -29,6 +29,8 @@ pub enum Command {
     Run(run::Arguments),
     /// Check charts, manifests or kustomizations before a release. Needs no set-up
     Gate(Box<gate::Arguments>),
+    /// Run your own test suite once for each version, on a fresh cluster
+    Exec(exec::Arguments),
     /// Say what a rule of the gate means, and how to fix it
     Explain(explain::Arguments),
     /// Set this repository up with a matrix and a workflow

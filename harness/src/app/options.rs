@@ -1,6 +1,7 @@
 //! The flags that several commands share.
 
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use clap::builder::FalseyValueParser;
 use clap::{Args, ValueEnum};
@@ -160,7 +161,7 @@ pub struct Execution {
     /// Fail on a skipped stage of the gate, and on a job that is skipped for any reason but its own range of versions
     #[arg(long, env = "KUBECOMPAT_FAIL_ON_SKIP", value_parser = FalseyValueParser::new())]
     pub fail_on_skip: bool,
-    /// How many clusters run at once [default: by the cores and the free memory]
+    /// How many clusters run at once [default: by the cores and the free memory, and 1 for exec]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
     /// Run one slice of the plan, for `merge` to join with the others
@@ -189,10 +190,22 @@ impl Execution {
         (self.jobs.is_none() && !self.watch).then(|| footprint.default_clusters_at_once())
     }
 
+    pub fn one_at_a_time_by_default(self) -> Self {
+        Self { jobs: self.jobs.or(Some(1)), ..self }
+    }
+
     pub fn policy(&self) -> Policy {
         let Self { fail_on_skip, keep, watch, allow_cluster_wide, .. } = *self;
         Policy { fail_on_skip, keep, watch, allow_cluster_wide }
     }
+}
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let within = |limit: &Duration| (Duration::from_secs(1)..=Duration::from_hours(24)).contains(limit);
+    humantime::parse_duration(text)
+        .ok()
+        .filter(within)
+        .ok_or("write a duration from a second to a day, such as 30s or 10m")
 }
 
 pub fn project() -> Result<Project> {

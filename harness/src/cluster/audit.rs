@@ -61,17 +61,21 @@ impl Feed {
     /// The events since the last call whose text holds `needle`, which spares parsing the rest. The control plane's
     /// and the nodes' own are left out.
     pub fn next(&mut self, needle: &str) -> Result<Vec<Value>> {
+        let mut events = Vec::new();
+        self.each(needle, |event| events.push(event)).map(|()| events)
+    }
+
+    /// As `next`, one at a time.
+    pub fn each(&mut self, needle: &str, mut handle: impl FnMut(Value)) -> Result<()> {
         let is_the_clusters = |event: &Value| {
             let user = &event["user"];
             CONTROL_PLANE.contains(&user.text("/username")) || user.items("/groups").contains(&NODES.into())
         };
-        let mut events = Vec::new();
         self.read(|line| {
             if String::from_utf8_lossy(line).contains(needle) {
-                events.extend(serde_json::from_slice(line).ok().filter(|event| !is_the_clusters(event)));
+                serde_json::from_slice(line).into_iter().filter(|event| !is_the_clusters(event)).for_each(&mut handle);
             }
-        })?;
-        Ok(events)
+        })
     }
 
     /// The plurals of the resources that anybody has tried to write since the last call. None where a line is broken.

@@ -53,7 +53,7 @@ impl Access {
                 Action::Helm(_) => Some("runs Helm, whose chart can hold anything".to_owned()),
                 Action::UpgradeCluster(_) => Some("upgrades the cluster".to_owned()),
                 Action::Serve(serve) => reach_of_server(serve, &step.action),
-                Action::Run(_) => Some("runs a program, which can change anything".to_owned()),
+                Action::Run(_) | Action::Exec(_) => Some("runs a program, which can change anything".to_owned()),
             };
             if let Some(reach) = reach {
                 return Ok(Self::Exclusive { reach, with_metrics: Self::at_least(steps).has_metrics() });

@@ -11,6 +11,9 @@ use crate::model::object::Json;
 use crate::model::observation::{ApiCall, AuditedCall, Call, Trouble};
 use crate::services::webhook::Seen;
 
+/// The user of a step's own requests, on every backend that we start.
+pub const ADMINISTRATOR: &str = "kubernetes-admin";
+
 /// A review names no webhook, so the name comes from the configurations that lead to its Service and path.
 pub async fn name(api: &Api, seen: Vec<Seen>) -> Result<Vec<Call>> {
     let mut webhooks: Vec<(bool, Value)> = Vec::new();

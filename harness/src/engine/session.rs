@@ -23,6 +23,7 @@ use crate::model::Locked;
 use crate::model::cel::Bindings;
 use crate::model::error::{Error, Result};
 use crate::model::object::Json;
+use crate::model::outcome::CalledApi;
 use crate::model::variables::{self, CA_BUNDLE, NAMESPACE};
 use crate::model::version::K8s;
 use crate::programs::Programs;
@@ -47,6 +48,8 @@ pub struct Session<'a> {
     definitions: tokio::sync::Mutex<Definitions>,
     /// What the reader should know of the job, whatever its outcome.
     pub notes: Mutex<BTreeSet<String>>,
+    /// The deprecated and unserved APIs that a suite has called.
+    pub called_apis: Mutex<BTreeSet<CalledApi>>,
     nodes_ready: tokio::sync::OnceCell<()>,
 }
 
@@ -73,6 +76,7 @@ impl<'a> Session<'a> {
             saved: Mutex::default(),
             definitions: Default::default(),
             notes: Mutex::default(),
+            called_apis: Mutex::default(),
             nodes_ready: Default::default(),
         };
         let path = format!("/api/v1/namespaces/{}", segment(&session.namespace));

@@ -45,7 +45,7 @@ pub fn read(name: String, file: &Path, matrix: &Matrix) -> Result<Scenario> {
     Ok(Scenario {
         name,
         folder: file.parent().unwrap_or(file).to_owned(),
-        file: relative_name(&repository_root(file), file),
+        file: Some(relative_name(&repository_root(file), file)),
         reaches_outside,
         about: fields.or_default("about", Node::string)?.trim().to_owned(),
         k8s: fields.or_default("k8s", Node::range)?,

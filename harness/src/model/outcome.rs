@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::error::Blame;
 use super::matrix::Spec;
+use super::observation::{ApiCall, Trouble};
 use super::version::{Helm, Minor, Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -118,6 +119,9 @@ pub struct JobResult {
     /// The webhook calls of the scenario's steps.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<String>,
+    /// The deprecated and unserved APIs that the command of `exec` called.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub api_calls: Vec<CalledApi>,
     /// What this job saw of a chart, for `merge`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub gate: Option<super::verdict::GateRecord>,
@@ -174,6 +178,7 @@ impl JobResult {
             is_a_part: false,
             file: None,
             calls: Vec::new(),
+            api_calls: Vec::new(),
             gate: None,
         }
     }
@@ -186,6 +191,35 @@ pub enum SnapshotState {
     Differs,
     Missing,
     Updated,
+}
+
+/// A sort of request to an API that is deprecated, or not served.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(title = "API call")]
+pub struct CalledApi {
+    /// Such as `batch/v1beta1`.
+    pub api_version: String,
+    /// The plural, with any subresource.
+    pub resource: String,
+    /// Such as `list`.
+    pub verb: String,
+    /// True for a deprecated API.
+    pub served: bool,
+}
+
+impl CalledApi {
+    pub fn of(call: &ApiCall) -> Self {
+        let ApiCall { api_version, resource, verb, trouble, .. } = call.clone();
+        Self { api_version, resource, verb, served: trouble != Trouble::Unserved }
+    }
+}
+
+impl Display for CalledApi {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let state = if self.served { "deprecated" } else { "not served" };
+        write!(f, "{state}: {} {} {}", self.verb, self.api_version, self.resource)
+    }
 }
 
 /// A program that a run used, and where it came from.

@@ -14,7 +14,7 @@ pub struct Scenario {
     pub name: String,
     pub folder: PathBuf,
     /// Its file, from the repository's root.
-    pub file: String,
+    pub file: Option<String>,
     /// Whether it may name files outside its folder.
     pub reaches_outside: bool,
     pub about: String,
@@ -47,7 +47,7 @@ impl Scenario {
         Self {
             name,
             folder,
-            file: String::new(),
+            file: None,
             reaches_outside: true,
             about: String::new(),
             k8s: Range::default(),

@@ -67,6 +67,8 @@ pub enum Action {
     Get(Get),
     Assert(Assert),
     Run(Run),
+    /// The command of `kubecompat exec`, which no file can name.
+    Exec(Exec),
     Serve(Serve),
     Metrics(Vec<Metric>),
     Helm(HelmStep),
@@ -81,7 +83,7 @@ pub enum Action {
 impl Action {
     /// Whether the step gives controllers and programs time to act.
     pub fn waits(&self) -> bool {
-        matches!(self, Self::Assert(_) | Self::Run(_) | Self::SameAs { .. })
+        matches!(self, Self::Assert(_) | Self::Run(_) | Self::Exec(_) | Self::SameAs { .. })
             || self.served_program().is_some_and(|program| program.until_exit)
     }
 
@@ -203,4 +205,13 @@ pub struct Run {
     pub record_stdout: bool,
     /// It is run again until the step holds.
     pub retries: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Exec {
+    pub argv: Vec<String>,
+    /// The directory that gets each version's whole output.
+    pub logs: Option<PathBuf>,
+    /// Real pods of the set-up have to be ready first.
+    pub follows_a_setup: bool,
 }

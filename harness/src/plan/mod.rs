@@ -42,10 +42,14 @@ impl Choice {
         }
     }
 
-    pub fn spec(&self, matrix: &Matrix, k8s: K8s, profile: &str, needs_containers: bool) -> Spec {
+    pub fn backend(&self, needs_containers: bool) -> Backend {
         let auto = if needs_containers || !cfg!(target_os = "linux") { Backend::Kind } else { Backend::Process };
+        self.backend.unwrap_or(auto)
+    }
+
+    pub fn spec(&self, matrix: &Matrix, k8s: K8s, profile: &str, needs_containers: bool) -> Spec {
         Spec {
-            backend: self.backend.unwrap_or(auto),
+            backend: self.backend(needs_containers),
             k8s,
             settings: matrix.settings(k8s.minor, profile),
             context: self.context.clone(),

@@ -38,7 +38,8 @@ fn case(report: &Report, result: &JobResult) -> TestCase {
     });
     let fixed = report.fixed.iter().flatten().filter(|finding| finding.concerns(result));
     let fixed = fixed.map(|finding| format!("\n\nfixed {}", finding.in_one_line()));
-    let text = (result.in_words() + &findings.chain(fixed).collect::<String>()).trim().to_owned();
+    let calls = result.api_calls.iter().map(|call| format!("\n{call}"));
+    let text = (result.in_words() + &findings.chain(fixed).chain(calls).collect::<String>()).trim().to_owned();
     let mut status = match result.outcome {
         Outcome::Passed => TestCaseStatus::success(),
         // What is left out of the exit code must not fail a CI system's own count either.

@@ -16,7 +16,7 @@ mod sarif;
 pub mod style;
 pub mod terminal;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -25,7 +25,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::gate::verdict::conclusion::{Conclusion, conclude};
-use crate::model::counted;
 use crate::model::error::{Blame, Context, Error, Source};
 use crate::model::event::Event;
 use crate::model::finding::Finding;
@@ -33,6 +32,7 @@ use crate::model::outcome::{JobResult, Outcome, Provenance};
 use crate::model::suggest;
 use crate::model::verdict::{ChartSummary, GateTerms};
 use crate::model::version::Minor;
+use crate::model::{counted, list};
 use crate::plan::shard::Shard;
 use crate::redact;
 
@@ -201,7 +201,30 @@ impl Report {
         });
         let split = self.results.iter().any(|result| result.is_a_part);
         let split = split.then(|| "other shards have some of these installs; `merge` gives the verdict".to_owned());
-        self.notes.iter().cloned().chain(empty).chain(split).chain(reused).chain(of_jobs).collect()
+        self.notes
+            .iter()
+            .cloned()
+            .chain(empty)
+            .chain(split)
+            .chain(reused)
+            .chain(of_jobs)
+            .chain(self.api_calls())
+            .collect()
+    }
+
+    /// A line for each resource, with the verbs and the versions.
+    fn api_calls(&self) -> impl Iterator<Item = String> {
+        let mut all = BTreeMap::<_, (BTreeSet<&str>, BTreeSet<Minor>)>::new();
+        for (result, call) in self.results.iter().flat_map(|own| own.api_calls.iter().map(move |call| (own, call))) {
+            let (verbs, minors) =
+                all.entry((&result.subject.name, &call.api_version, &call.resource, !call.served)).or_default();
+            verbs.insert(&call.verb);
+            minors.insert(result.k8s);
+        }
+        all.into_iter().map(|((name, api_version, resource, is_unserved), (verbs, minors))| {
+            let state = if is_unserved { "not served" } else { "deprecated" };
+            format!("{name} called {api_version} {resource} ({}), which is {state} on {}", list(verbs), list(minors))
+        })
     }
 
     pub fn from_json(file: &Source) -> Result<Self, Error> {

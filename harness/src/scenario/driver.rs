@@ -115,7 +115,7 @@ impl Driver<'_> {
     async fn run_with(&self, job: &Job, access: Result<Access>) -> JobResult {
         let start = Instant::now();
         let mut result = JobResult::new(job.subject.clone(), &job.spec);
-        result.file = Some(job.scenario.file.clone());
+        result.file.clone_from(&job.scenario.file);
         match &job.skip {
             Some(skip) => self.policy.leave_out(&mut result, skip),
             None => match async { self.attempt(job, &access?, &mut result).await }.await {
@@ -180,6 +180,7 @@ impl Driver<'_> {
         setup.iter().for_each(|setup| session.served.share(setup.served.clone()));
         let transcript = self.transcript(job, &session, setup).await;
         result.notes.extend(session.notes.locked().iter().cloned());
+        result.api_calls.extend(session.called_apis.locked().iter().cloned());
         if setup.is_some_and(Setup::has_lost_a_program) {
             lease.spoil();
         }
@@ -197,7 +198,7 @@ impl Driver<'_> {
                 return Err(error);
             }
         }
-        if !job.scenario.file.is_empty() {
+        if job.scenario.file.is_some() {
             self.snapshots.set_pending(&subject, job.minor(), result.pending.as_deref())?;
         }
         if self.policy.keep && result.outcome == Outcome::Failed {

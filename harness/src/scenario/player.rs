@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::races::Races;
 use super::steps::same_as::Moment;
-use super::steps::{apply, assert, delete, get, helm, metrics, misspelling, patch, run, same_as, upgrade_cluster};
+use super::steps::{
+    apply, assert, delete, exec, get, helm, metrics, misspelling, patch, run, same_as, upgrade_cluster,
+};
 use super::unseen;
 use crate::engine::{Session, nodes, serve};
 use crate::model::error::{Error, Result};
@@ -91,6 +93,7 @@ impl<'a> Player<'a> {
             Action::SameAs { id, ignore } => same_as::perform(session, &self.moments, id, ignore, step.timeout).await,
             Action::UpgradeCluster(to) => upgrade_cluster::perform(session, &self.job.successors, *to).await,
             Action::Run(run) => run::perform(session, run, step.timeout).await,
+            Action::Exec(suite) => exec::perform(session, self.job, suite, step.timeout).await,
         }
     }
 

@@ -376,7 +376,7 @@ def test_the_action_builds_its_own_checkout(new_runner, ref, install):
         ({"args": "'open"}, "not closed"),
         ({"annotate": "no"}, "true or false"),
         ({"comment": "yes"}, "true or false"),
-        ({"comment": "true", "command": "matrix"}, "only gate, run and merge"),
+        ({"comment": "true", "command": "matrix"}, "only gate, run, exec and merge"),
     ],
 )
 def test_the_action_refuses_bad_inputs(new_runner, inputs, message):

@@ -88,13 +88,13 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     variant: Vec<String>,
     /// How long hooks, real pods and served programs may take [default: 2m for hooks, 5m on real nodes, 30s for programs]
-    #[arg(long, value_name = "DURATION", value_parser = timeout)]
+    #[arg(long, value_name = "DURATION", value_parser = options::duration)]
     timeout: Option<Duration>,
     /// Only render and dry-run. The report names the stages that are left out
     #[arg(long)]
     quick: bool,
     /// Stop within this time, with the given values of every chart first. What is left counts as skipped
-    #[arg(long, value_name = "DURATION", value_parser = timeout)]
+    #[arg(long, value_name = "DURATION", value_parser = options::duration)]
     time_limit: Option<Duration>,
     /// Reuse no result of an earlier run
     #[arg(long, env = "KUBECOMPAT_NO_CACHE", value_parser = FalseyValueParser::new())]
@@ -114,14 +114,6 @@ pub struct Arguments {
     crds: Crds,
     #[command(flatten)]
     execution: Execution,
-}
-
-fn timeout(text: &str) -> Result<Duration, &'static str> {
-    let within = |limit: &Duration| (Duration::from_secs(1)..=Duration::from_hours(24)).contains(limit);
-    humantime::parse_duration(text)
-        .ok()
-        .filter(within)
-        .ok_or("write a duration from a second to a day, such as 30s or 10m")
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {

@@ -4,6 +4,7 @@ pub mod clean;
 pub mod completions;
 pub mod diff;
 pub mod doctor;
+pub mod exec;
 pub mod explain;
 pub mod fetch;
 pub mod gate;
@@ -25,6 +26,7 @@ pub fn dispatch(cli: Cli) -> Result<Exit> {
     match cli.command.unwrap_or(Command::Run(cli.run)) {
         Command::Run(arguments) => run::main(&arguments),
         Command::Gate(arguments) => gate::main(&arguments),
+        Command::Exec(arguments) => exec::main(&arguments),
         Command::Explain(arguments) => explain::main(&arguments),
         Command::Init(arguments) => init::main(&arguments),
         Command::Matrix(arguments) => matrix::main(&arguments),

@@ -21,9 +21,6 @@ use crate::programs::Programs;
 use crate::services::router::Routed;
 use crate::services::webhook;
 
-/// The user of a step's own requests, on every backend that we start.
-const ADMINISTRATOR: &str = "kubernetes-admin";
-
 /// A script or a program. Dropping it ends both it and its route.
 pub struct Server {
     pub service: Option<String>,
@@ -152,7 +149,7 @@ impl Served {
         step_user: Option<&str>,
     ) -> Result<()> {
         let state = &mut *self.state.lock().await;
-        let is_own = |user: &str| user == step_user.unwrap_or(ADMINISTRATOR);
+        let is_own = |user: &str| user == step_user.unwrap_or(calls::ADMINISTRATOR);
         let is_the_steps = |review: &serde_json::Value| {
             review["kind"] == "ConversionReview" || is_own(review.text("/request/userInfo/username"))
         };

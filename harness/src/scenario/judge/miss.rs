@@ -7,7 +7,7 @@ use super::diff::diff;
 use super::transcript::yaml;
 use crate::model::object::Json;
 use crate::model::observation::{Comparison, Miss, Observation, ProgramEnd, ProgramRun, Search};
-use crate::model::step::Step;
+use crate::model::step::{Action, Step};
 use crate::model::{compare, counted, first_few, last_lines, list, subset};
 use crate::redact::Masker;
 
@@ -105,6 +105,10 @@ pub fn output(program: &ProgramRun, masker: &Masker) -> String {
 }
 
 fn program_failure(step: &Step, program: &ProgramRun, masker: &Masker) -> Failure {
+    // A suite's output is never compared, so its times and names stay.
+    if matches!(step.action, Action::Exec(_)) {
+        return Failure { details: masker.secrets(&program.stdout), ..plain(format!("the command {}", program.end)) };
+    }
     Failure {
         reason: format!("{}: `{}` {}", step.place, masker.text(&step.title), program.end),
         details: output(program, masker),

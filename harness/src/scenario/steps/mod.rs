@@ -3,6 +3,8 @@
 pub mod apply;
 pub mod assert;
 pub mod delete;
+pub mod exec;
+mod exec_account;
 pub mod get;
 pub mod helm;
 pub mod metrics;
