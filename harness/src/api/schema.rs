@@ -103,6 +103,39 @@ impl Schemas {
         written
     }
 
+    /// The whole JSON schema of one of Kubernetes' own kinds, written as a CRD would have it.
+    pub fn in_full(&self, api_version: &str, kind: &str) -> Value {
+        self.of_kind(api_version, kind).map_or(Value::Null, |root| self.with_every_field(root, &[]))
+    }
+
+    /// `above` are the definitions that it lies within, since some hold themselves.
+    fn with_every_field(&self, schema: &Schema, above: &[&str]) -> Value {
+        if let Some(items) = &schema.items {
+            return json!({ "type": "array", "items": self.with_every_field(items, above) });
+        }
+        let (name, own) = (schema.reference.as_deref().unwrap_or_default(), self.holder(schema));
+        if name.ends_with(".Quantity") {
+            return json!({ "type": "string", "enum": ["1"] });
+        }
+        if !name.is_empty() && above.contains(&name) {
+            return json!({ "type": "object" });
+        }
+        let (above, mut written) =
+            (&[above, &[name]].concat(), json!({ "type": own.type_name, "required": own.required }));
+        match own.format.as_deref() {
+            Some("int-or-string") => written["x-kubernetes-int-or-string"] = true.into(),
+            Some(_) if name.ends_with(".MicroTime") => written["enum"] = json!(["2024-01-02T03:04:05.000000Z"]),
+            format => written["format"] = format.into(),
+        }
+        for key in self.keys_of(own) {
+            written["properties"][key] = self.with_every_field(&own.properties[key], above);
+        }
+        if let Ok(entries) = Schema::deserialize(&own.entries) {
+            written["additionalProperties"] = self.with_every_field(&entries, above);
+        }
+        written
+    }
+
     fn holder<'a>(&'a self, parent: &'a Schema) -> &'a Schema {
         let holder = parent.items.as_deref().unwrap_or(parent);
         holder

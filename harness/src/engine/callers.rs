@@ -8,8 +8,9 @@ use crate::model::caller::Caller;
 use crate::model::error::Result;
 use crate::model::object::Json;
 
+pub const MUTATING: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
 pub const COLLECTIONS: [&str; 4] = [
-    "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations",
+    MUTATING,
     "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations",
     "/apis/apiregistration.k8s.io/v1/apiservices",
     CRDS_PATH,

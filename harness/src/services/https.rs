@@ -19,7 +19,7 @@ use tokio::net::TcpStream;
 use tokio_rustls::client::TlsStream;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
-use super::Stream;
+use super::{Duplex, Stream};
 
 #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster than aws-lc")]
 pub fn provider() -> Arc<CryptoProvider> {
@@ -107,8 +107,8 @@ pub async fn dial(port: u16) -> io::Result<TcpStream> {
     stream.set_nodelay(true).map(|()| stream)
 }
 
-/// Takes any certificate from a program that we started on loopback.
-pub async fn handshake(stream: TcpStream, host: &str) -> io::Result<TlsStream<TcpStream>> {
+/// Takes any certificate from a program that we started, on loopback or in a cluster of ours.
+pub async fn handshake<S: Duplex>(stream: S, host: &str) -> io::Result<TlsStream<S>> {
     let builder = ClientConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()
         .map_err(io::Error::other)?;
@@ -117,7 +117,7 @@ pub async fn handshake(stream: TcpStream, host: &str) -> io::Result<TlsStream<Tc
     TlsConnector::from(Arc::new(config)).connect(name, stream).await
 }
 
-pub async fn send(stream: TlsStream<TcpStream>, request: Request<Bytes>) -> hyper::Result<Response<Bytes>> {
+pub async fn send(stream: TlsStream<impl Duplex + 'static>, request: Request<Bytes>) -> hyper::Result<Response<Bytes>> {
     // Go writes header names in title case, and a small server may look for just that.
     let (mut sender, connection) =
         hyper::client::conn::http1::Builder::new().title_case_headers(true).handshake(TokioIo::new(stream)).await?;

@@ -95,7 +95,7 @@ impl Router {
     }
 
     /// `target` is `name.namespace.svc:port`, or where the server looked the Service up itself, `address:port`.
-    pub(super) async fn connect(&self, target: &str) -> Result<Stream, Refusal> {
+    pub async fn connect(&self, target: &str) -> Result<Stream, Refusal> {
         let (host, port) = target
             .rsplit_once(':')
             .and_then(|(host, port)| Some((host.trim_matches(['[', ']']), port.parse().ok()?)))

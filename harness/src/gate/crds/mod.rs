@@ -3,6 +3,7 @@
 //! `candidates` compares two schemas, `generator` makes an object for each difference, and `harm` reads the answers.
 
 mod candidates;
+pub mod coverage;
 mod generator;
 pub mod harm;
 #[cfg(test)]
@@ -74,22 +75,12 @@ impl VersionChange {
     pub fn object(&self, group: &str, name: &str, content: &Value) -> Value {
         let api_version = format!("{group}/{}", self.version);
         let mut object = json!({ "apiVersion": api_version, "kind": self.earlier["spec"]["names"]["kind"] });
-        object["metadata"] = json!({ "name": self.required_name().as_deref().unwrap_or(name) });
+        object["metadata"] =
+            json!({ "name": required_name(schema_of(&self.earlier, &self.version)).as_deref().unwrap_or(name) });
         for (key, value) in content.entries("").filter(|(key, _)| !generator::HEADER.contains(&key.as_str())) {
             object[key] = value.clone();
         }
         object
-    }
-
-    /// Some kinds are singletons, whose one object must have a certain name.
-    fn required_name(&self) -> Option<String> {
-        let schema = schema_of(&self.earlier, &self.version);
-        let own = &schema["properties"]["metadata"]["properties"]["name"];
-        if own.get("enum").is_some() || own.get("pattern").is_some() {
-            return Generator { effort: Effort::Least }.sample(own, 0).as_str().map(str::to_owned);
-        }
-        static FIXED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"self\.metadata\.name *== *['"]([^'"]+)"#));
-        generator::rules(schema).find_map(|rule| Some(FIXED.captures(rule)?[1].to_owned()))
     }
 
     /// Gives an object a field that the new CRD requires, so that its other fields can be judged.
@@ -175,11 +166,21 @@ impl VersionChange {
     }
 }
 
-fn served_versions(crd: &Value) -> impl Iterator<Item = String> {
+/// Some kinds are singletons, whose one object must have a certain name.
+pub fn required_name(schema: &Value) -> Option<String> {
+    let own = &schema["properties"]["metadata"]["properties"]["name"];
+    if own.get("enum").is_some() || own.get("pattern").is_some() {
+        return Generator { effort: Effort::Least }.sample(own, 0).as_str().map(str::to_owned);
+    }
+    static FIXED: LazyLock<Regex> = LazyLock::new(|| pattern(r#"self\.metadata\.name *== *['"]([^'"]+)"#));
+    generator::rules(schema).find_map(|rule| Some(FIXED.captures(rule)?[1].to_owned()))
+}
+
+pub fn served_versions(crd: &Value) -> impl Iterator<Item = String> {
     kinds::defined_by(crd).filter_map(|(api_version, _)| Some(api_version.rsplit_once('/')?.1.to_owned()))
 }
 
-fn schema_of<'a>(crd: &'a Value, version: &str) -> &'a Value {
+pub fn schema_of<'a>(crd: &'a Value, version: &str) -> &'a Value {
     let own = crd.items("/spec/versions").iter().find(|own| own["name"] == version).and_then(|own| own.get("schema"));
     &own.unwrap_or(&crd["spec"]["validation"])["openAPIV3Schema"]
 }

@@ -9,6 +9,7 @@ mod identity;
 mod makers;
 mod release;
 mod survey;
+mod webhooks;
 
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ pub use self::identity::*;
 pub use self::makers::*;
 pub use self::release::*;
 pub use self::survey::*;
+pub use self::webhooks::*;
 use crate::helm::failure::{HelmFailure, RenderFailure};
 use crate::model::object_id::ObjectId;
 use crate::model::observation::{ProgramReport, Refusal};
@@ -89,6 +91,8 @@ pub enum Fact {
     WebhookRejectsOwnPods(Blocked),
     /// With no pod behind it, a webhook rejects an object that Helm creates after it.
     WebhookRejectsLaterObject(Blocked),
+    ConversionLoses(LossyConversion),
+    WebhookStrips(StrippedFields),
     /// The HPA controller cannot do its work.
     ScalingTrouble(ScalingTrouble),
     /// An upgrade changed the count that an HPA had set to this one, or with None failed over it.
@@ -188,6 +192,8 @@ impl Fact {
             | Self::FailsAsDependency(_)
             | Self::Stranded(_)
             | Self::CrdBroken(_)
+            | Self::ConversionLoses(_)
+            | Self::WebhookStrips(_)
             | Self::ValueRemoved(_)
             | Self::VersionNotRaised(_)
             | Self::Gap(_)

@@ -3,6 +3,7 @@
 pub mod admission;
 pub mod budgets;
 pub mod checkpoint;
+pub mod conversion;
 pub mod hidden_causes;
 pub mod holdings;
 pub mod hooks;
@@ -12,8 +13,10 @@ pub mod pod_security;
 pub mod pods;
 pub mod readiness;
 pub mod release_state;
+mod reviews;
 pub mod scaling;
 pub mod settings;
+pub mod stripping;
 pub mod survey;
 pub mod tenancy;
 pub mod webhooks;

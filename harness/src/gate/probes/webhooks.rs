@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::api::{Request, segment};
+use crate::engine::callers::MUTATING;
 use crate::engine::objects;
 use crate::engine::{Session, StandIns, barrier};
 use crate::gate::facts::{Blocked, Unreachable};
@@ -19,8 +20,6 @@ use crate::model::observation::{Answer, Refusal};
 use crate::model::rendered::pod_template;
 use crate::model::step::ApplyMode;
 use crate::services::stand_in::Presence;
-
-const MARKERS: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
 
 /// Each is called through a webhook of ours with the very same `clientConfig`, since no object of the chart may
 /// match the chart's own rules. `patience` is for real pods, whose endpoints take a moment.
@@ -64,8 +63,8 @@ pub async fn unreachable(session: &Session<'_>, objects: &[&Value], patience: Du
         })
     };
     let marker = json!({ "metadata": { "name": name }, "webhooks": calls.iter().map(webhook).collect::<Vec<_>>() });
-    let path = format!("{MARKERS}/{name}");
-    session.api().require(Request::create(MARKERS, &marker)).await?;
+    let path = format!("{MUTATING}/{name}");
+    session.api().require(Request::create(MUTATING, &marker)).await?;
     barrier::admission(session.cluster(), ["MutatingWebhookConfiguration"]).await?;
     let wait = Wait::up_to(patience);
     for (label, about, _) in calls {

@@ -37,6 +37,8 @@ rules! {
     hpa_replicas_conflict,
     webhook_unreachable,
     webhook_blocks_itself,
+    webhook_strips_fields,
+    conversion_loses_data,
     upgrade_failed,
     rollback_failed,
     uninstall_failed,

@@ -6,7 +6,7 @@ use super::install::{self, Installation};
 use super::programs::{self, Serving};
 use super::release::{InstallPlan, Release};
 use super::upgrade_from::{self, FreshInstall, State};
-use super::{next_upgrade, uninstall};
+use super::{live_webhooks, next_upgrade, uninstall};
 use crate::cluster::audit::Feed;
 use crate::gate::evidence::{Check, Checked, Evidence, STOPPED};
 use crate::gate::facts::Transition;
@@ -94,6 +94,8 @@ async fn go_through(release: Release<'_>, chart: &ReadyChart, cycle: &mut LifeCy
         let (served, samples) = programs::start(cluster, serving).await?;
         evidence.append(served);
         evidence.add(samples.into_iter().map(Fact::DryRun));
+        let answer = release.has_real_pods && health.awaited_all_pods;
+        evidence.record_facts(Stage::Webhooks, live_webhooks::run(cluster, &release.lasting(), answer).await?);
     }
     evidence.record_facts(Stage::Webhooks, install_order(&release).await?);
     // The earlier release ignores a switch that it lacks, so an upgrade would be turning it on.

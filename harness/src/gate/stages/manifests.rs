@@ -6,6 +6,7 @@ use super::cluster::TestCluster;
 use super::generated_objects::GeneratedObjects;
 use super::health::Installed;
 use super::life_cycle::LifeCycle;
+use super::live_webhooks;
 use super::programs::{self, EarlierUse, Serving};
 use crate::engine::{StandIns, objects};
 use crate::gate::evidence::{Checked, Evidence};
@@ -42,6 +43,7 @@ impl Manifests<'_> {
         let serving = if is_as_written { Serving::AsWritten { optional: &[] } } else { Serving::Current };
         let (served, samples) = programs::start(cluster, serving).await?;
         evidence.append(served);
+        evidence.record_facts(Stage::Webhooks, live_webhooks::run(cluster, &[], false).await?);
         evidence.add(samples.into_iter().map(Fact::DryRun).chain(programs::stop(cluster).await?));
 
         let previous = match previous {

@@ -10,6 +10,7 @@ mod health;
 pub mod identity;
 mod install;
 pub mod life_cycle;
+mod live_webhooks;
 pub mod manifests;
 mod next_upgrade;
 pub mod old_values;
