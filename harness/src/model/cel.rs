@@ -1,13 +1,15 @@
-//! Expressions in CEL, with the functions that Kubernetes adds to it.
+//! Expressions in CEL, with the extensions that Kubernetes turns on, and its quantities.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::{self, Display};
 use std::str::FromStr;
+use std::sync::{Arc, LazyLock};
 
-use cel::parser::Parser;
-use cel::{Context, ExecutionError, IdedExpr};
-use kube_cel::KubeCelExt;
+use cel::extractors::This;
+use cel::{Context, DeclarationError, Env, ExecutionError, IdedExpr, extensions};
 use serde_json::Value;
+
+use super::quantity;
 
 /// The names that a step binds, which no saved value can take.
 pub const BOUND: [&str; 5] = ["self", "objects", "stdout", "stderr", "exitCode"];
@@ -38,10 +40,31 @@ impl Display for Unevaluated {
     }
 }
 
+static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
+    use extensions::{encoders, lists, network, sets, strings, two_var_comprehensions};
+    let mut environment = Env::stdlib();
+    for extension in [encoders, lists, network, sets, strings, two_var_comprehensions] {
+        environment.add_extension(extension).expect("each extension is added once");
+    }
+    environment.into()
+});
+
+/// A quantity is a `double` here, so that it can also be compared and added with the usual operators.
+fn context() -> Result<Context<'static, 'static>, DeclarationError> {
+    let mut context = Context::with_env(ENVIRONMENT.clone());
+    context.add_function("quantity", |text: Arc<String>| {
+        let amount = quantity::nanos(&text).map(|nanos| nanos as f64 / 1e9);
+        amount.ok_or_else(|| ExecutionError::function_error("quantity", "this is no quantity"))
+    })?;
+    context.add_function("isGreaterThan", |This(own): This<f64>, other: f64| own > other)?;
+    context.add_function("isLessThan", |This(own): This<f64>, other: f64| own < other)?;
+    Ok(context)
+}
+
 impl Expression {
     /// `own` stands for `self`.
     pub fn value(&self, bindings: &Bindings, own: &Value) -> Result<Value, Unevaluated> {
-        let (mut context, used) = (Context::default().with_all(), self.parsed.references());
+        let (mut context, used) = (context().expect("each function is declared once"), self.parsed.references());
         let all = bindings.iter().map(|(name, value)| (name.as_str(), value)).chain([("self", own)]);
         for (name, value) in all.filter(|(name, _)| used.has_variable(name)) {
             context.add_variable_from_value(name, from_json(value));
@@ -108,7 +131,14 @@ impl FromStr for Expression {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parsed = Parser::new().enable_optional_syntax(true).parse(text).map_err(|failure| {
+        // The library recurses for each bracket and each operator, with frames that soon fill a stack.
+        const MOST_BRACKETS: usize = 30;
+        const MOST_OPERATORS: usize = 100;
+        let count = |signs: &str| text.matches(|c| signs.contains(c)).count();
+        if count("([{") > MOST_BRACKETS || count("+-*/%<>=!.?") > MOST_OPERATORS {
+            return Err("this expression is too long; give `cel` a list of shorter ones".to_owned());
+        }
+        let parsed = ENVIRONMENT.parser().parse(text).map_err(|failure| {
             let first = failure.errors.first().map(|error| error.msg.split(" expecting ").next().unwrap_or_default());
             format!("this is not CEL: {}", first.unwrap_or_default())
         })?;
@@ -143,6 +173,7 @@ mod tests {
             "!has(self.status) && self.?status.ready.orValue(0) == 0",
             "self.data['key'].upperAscii().startsWith('HUNT') && self.data.key.matches('^h.*2$')",
             "self.status.ready == 1 || true",
+            "string(base64.decode('aGk=')) == 'hi' && self.spec.ports.all(at, port, port > at)",
         ] {
             assert_eq!(holds(text), Ok(true), "{text}");
         }
@@ -159,10 +190,11 @@ mod tests {
 
     #[test]
     fn broken_text_is_an_error() {
-        let deep = format!("{}1{}", "(".repeat(500), ")".repeat(500));
-        for text in ["", "1 +", "self.", "a b", "'open", "has(1)", "{", "a.all(1, 2)", "é", "a ? b", "[,", "!", &deep]
-        {
+        for text in ["", "1 +", "self.", "a b", "'open", "has(1)", "{", "a.all(1, 2)", "é", "a ? b", "[,", "!"] {
             assert!(text.parse::<Expression>().unwrap_err().starts_with("this is not CEL"), "{text}");
+        }
+        for text in ["(".repeat(500), "1 + ".repeat(5000)] {
+            assert!(text.parse::<Expression>().unwrap_err().contains("too long"));
         }
     }
 }

@@ -43,6 +43,16 @@ fn only_what_was_made_is_removed_and_cluster_wide_changes_need_leave() {
     project.run(0, &["--context", "kubecompat", "--update", "--allow-cluster-wide", "wide"]);
     assert_eq!(everything(), before);
 
+    project.write("web.yaml", CONFIG_MAP);
+    let exec = ["exec", "--context", "kubecompat", "--setup", "web.yaml"];
+    let suite = ["--", "kubectl", "get", "configmap/web"];
+    assert_has(&project.run(3, &[&exec[..], &suite].concat()).stdout, &["needs --allow-cluster-wide"]);
+    assert_has(
+        &project.run(0, &[&exec[..], &["--allow-cluster-wide"], &suite].concat()).stdout,
+        &["no calls are listed"],
+    );
+    assert_eq!(everything(), before);
+
     project.scenario("wide", &format!("{ROLES}  - run: touch began; sleep 600\n    timeout: 10m\n"));
     let running = project.start(&["--context", "kubecompat", "--allow-cluster-wide", "wide"]);
     eventually("the step to begin", || project.path("scenarios/wide/began").exists().then_some(()));
