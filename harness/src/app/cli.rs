@@ -49,7 +49,7 @@ pub enum Command {
     Accept(review::Arguments),
     /// Start a cluster to poke at, until Ctrl-C
     Up(up::Arguments),
-    /// Fill the cache with the programs that a run needs
+    /// Fill the cache with the binaries that a run needs
     Fetch(fetch::Arguments),
     /// Check this machine and the project
     Doctor(doctor::Arguments),

@@ -25,7 +25,7 @@ use crate::report::Destination;
 
 #[derive(Args, Clone)]
 pub struct Sources {
-    /// Where programs come from. Repeat it to try several in order [default: conda, then official]
+    /// Where the binaries come from. Repeat it to try several in order [default: conda, then official]
     #[arg(long, value_name = "conda|official|DIR|URL", env = "KUBECOMPAT_SOURCE", hide_env_values = true)]
     source: Vec<Source>,
 }
@@ -209,7 +209,7 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub fn project() -> Result<Project> {
-    Project::find(&std::env::current_dir().context("find the working folder")?)
+    Project::find(&std::env::current_dir().context("find the working directory")?)
 }
 
 pub fn is_selected(filters: &[String], name: &str) -> bool {

@@ -12,7 +12,7 @@ pub fn check(destinations: &[Destination]) -> Result<()> {
     let mut seen = BTreeSet::new();
     for Destination { path, .. } in destinations {
         let cause = match path.ancestors().skip(1).find(|above| above.exists()) {
-            _ if path.is_dir() => "it is a folder",
+            _ if path.is_dir() => "it is a directory",
             _ if !seen.insert(path) => "it is named twice",
             Some(above) if !above.is_dir() => "it lies below a file",
             _ => continue,

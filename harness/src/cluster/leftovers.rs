@@ -26,7 +26,7 @@ pub async fn sweep(cache: &Cache, with_kept: bool) -> Result<Vec<PathBuf>> {
         if folder.exists() {
             Err(Error::environment(format!("cannot remove the cluster in {}", folder.display()))
                 .evidence(last_lines(&removed.stderr))
-                .help("if that cluster is gone for good, delete the folder"))
+                .help("if that cluster is gone for good, delete the directory"))
         } else {
             Ok(())
         }

@@ -47,7 +47,7 @@ fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
 }
 
 pub fn create_folder(path: &Path) -> Result<()> {
-    std::fs::create_dir_all(path).context(format_args!("make the folder {}", path.display()))
+    std::fs::create_dir_all(path).context(format_args!("make the directory {}", path.display()))
 }
 
 /// For a folder within a private one, which a container writes to as whichever user it runs as.
@@ -58,7 +58,7 @@ pub fn create_open_folder(path: &Path) -> Result<()> {
 
 pub fn create_private_folder(path: &Path) -> Result<()> {
     let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path);
-    made.context(format_args!("make the folder {}", path.display()))
+    made.context(format_args!("make the directory {}", path.display()))
 }
 
 /// Removes a file or a folder, if it is there.

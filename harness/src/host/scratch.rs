@@ -28,7 +28,7 @@ impl Scratch {
 
     pub fn within(parent: &Path) -> Result<Self> {
         files::create_folder(parent)?;
-        let parent = &std::path::absolute(parent).context("find the temporary folder")?;
+        let parent = &std::path::absolute(parent).context("find the temporary directory")?;
         let make = || {
             let folder = tempfile::Builder::new()
                 .prefix(PREFIX)
@@ -39,7 +39,7 @@ impl Scratch {
             File::create(folder.path().join(OWNED))?;
             std::io::Result::Ok((folder, lock))
         };
-        let (folder, _lock) = make().context(format_args!("make a private folder in {}", parent.display()))?;
+        let (folder, _lock) = make().context(format_args!("make a private directory in {}", parent.display()))?;
         let removal = removal(folder.path()).defer()?;
         Ok(Self { path: folder.keep(), removal, _lock })
     }

@@ -28,7 +28,7 @@ pub(super) fn of_step(value: &Node, variables: &Variables, naming: Naming) -> Re
         if item.is_map() {
             return collect(item, naming, &mut objects);
         }
-        item.text().map_err(|_| item.wrong_type("a file, a folder or an object"))?;
+        item.text().map_err(|_| item.wrong_type("a file, a directory or an object"))?;
         for file in files(&item.existing_path()?)? {
             for document in yaml::documents(&source::read(&file)?)? {
                 collect(&variables.fill(&document)?, naming, &mut objects)?;
@@ -37,7 +37,7 @@ pub(super) fn of_step(value: &Node, variables: &Variables, naming: Naming) -> Re
         Ok(())
     })?;
     if objects.is_empty() {
-        let help = "a folder gives its .yaml, .yml and .json files, but not those of the folders in it";
+        let help = "a directory gives its .yaml, .yml and .json files, but not those of the directories in it";
         return Err(value.error("there is no object here").help(help));
     }
     Ok(objects)

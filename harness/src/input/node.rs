@@ -170,7 +170,7 @@ impl Node {
         if name.is_empty() || name.starts_with('.') || !name.chars().all(|c| c.is_alphanumeric() || "-_.+ ".contains(c))
         {
             let help = "use letters, digits, `-`, `_` and `.`, and do not start with a dot";
-            return Err(self.error(format!("`{name}` cannot name a folder of snapshots")).help(help));
+            return Err(self.error(format!("`{name}` cannot name a directory of snapshots")).help(help));
         }
         Ok(name.to_owned())
     }

@@ -35,7 +35,7 @@ impl Project {
         let folder = &self.matrix.scenarios;
         if !folder.is_dir() {
             let help = "a scenario is a file such as scenarios/NAME/scenario.yaml, beside matrix.toml";
-            return Err(Error::input(format!("there is no folder {}", shown(folder))).help(help));
+            return Err(Error::input(format!("there is no directory {}", shown(folder))).help(help));
         }
         let mut found: Vec<(String, PathBuf)> = Vec::new();
         let walk = WalkDir::new(folder).follow_links(true).min_depth(1).into_iter();
@@ -47,12 +47,12 @@ impl Project {
         }
         found.sort_by(|a, b| a.0.split('/').cmp(b.0.split('/')));
         if let Some((_, file)) = found.first().filter(|(name, _)| name.is_empty()) {
-            let help = "a scenario takes its name from a folder of its own, such as scenarios/NAME/scenario.yaml";
+            let help = "a scenario takes its name from a directory of its own, such as scenarios/NAME/scenario.yaml";
             return Err(Error::input(format!("{} has no name", shown(file))).help(help));
         }
         if let Some([outer, inner]) = found.array_windows().find(|[a, b]| Path::new(&b.0).starts_with(&a.0)) {
             let cause = format!("{} lies inside the scenario {}", shown(&inner.1), shown(&outer.1));
-            return Err(Error::input(cause).help("scenarios do not nest: give each a folder of its own"));
+            return Err(Error::input(cause).help("scenarios do not nest: give each a directory of its own"));
         }
         Ok(found)
     }

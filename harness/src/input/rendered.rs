@@ -149,7 +149,7 @@ pub fn samples_at(path: &Path) -> Result<Vec<serde_json::Value>> {
     let samples: Vec<_> = manifests_at(path)?.iter().map(|rendered| rendered.object.clone()).collect();
     if samples.is_empty() {
         return Err(Error::input(format!("there is no object in {}", source::shown(path)))
-            .help("samples are a manifest, or a folder of them"));
+            .help("samples are a manifest, or a directory of them"));
     }
     Ok(samples)
 }

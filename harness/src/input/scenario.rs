@@ -91,7 +91,8 @@ fn cases(fields: &Fields, profiles: &[String], matrix: &Matrix) -> Result<Vec<Ca
 fn case_name(node: &Node) -> Result<String> {
     let name = node.text()?;
     if name.starts_with('@') || name.strip_prefix("helm").is_some_and(|rest| rest.parse::<u32>().is_ok()) {
-        let help = "folders named `@…` hold a profile's snapshots, and `helm<N>` a Helm major's; choose another name";
+        let help =
+            "directories named `@…` hold a profile's snapshots, and `helm<N>` a Helm major's; choose another name";
         return Err(node.error(format!("a case cannot be named `{name}`")).help(help));
     }
     node.folder_name()

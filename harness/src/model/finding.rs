@@ -44,7 +44,7 @@ pub struct Finding {
     /// The object's namespace, unless it is the release's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
-    /// The template or manifest, from the chart's folder.
+    /// The template or manifest, from the chart's directory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     /// The line in that file.

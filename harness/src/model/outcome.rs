@@ -28,7 +28,7 @@ impl Display for Backend {
     }
 }
 
-/// What a job tries, on whichever version: a row of the table, and a folder of snapshots.
+/// What a job tries, on whichever version: a row of the table, and a directory of snapshots.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Subject {
     /// The scenario, or the chart.
@@ -45,7 +45,7 @@ pub struct Subject {
 }
 
 impl Display for Subject {
-    /// `<scenario>[/<case>][/@<profile>][/helm3]`, which is also the folder of its snapshots.
+    /// `<scenario>[/<case>][/@<profile>][/helm3]`, which is also the directory of its snapshots.
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.name)?;
         self.case.iter().try_for_each(|case| write!(f, "/{case}"))?;
@@ -231,7 +231,7 @@ pub struct Provenance {
     /// Its exact version. An image may have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<Version>,
-    /// `conda-forge`, `official`, `mirror` or `folder`. For a node image: `matrix.toml`, `node-image` or `kind`.
+    /// `conda-forge`, `official`, `mirror` or `directory`. For a node image: `matrix.toml`, `node-image` or `kind`.
     pub source: String,
 }
 

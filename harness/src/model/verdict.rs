@@ -25,7 +25,7 @@ pub struct GateRecord {
     pub unrendered: Option<BTreeSet<String>>,
     /// For such a template, the line whose condition keeps it closed.
     pub closed_by: BTreeMap<String, Excerpt>,
-    /// The chart's own words, where it refused all the values that there are.
+    /// The chart's own words, where it rejected all the values that there are.
     pub asks_for_values: Option<String>,
     /// The variant that the others build on: `defaults`, or the one that takes their place.
     pub base: Option<String>,

@@ -13,7 +13,7 @@ const FORMS: &str = "--k8s takes 1.23, 1.23,1.25, 1.22..1.25, v1.23.6, latest or
 pub fn select(matrix: &Matrix, words: &[String]) -> Result<Vec<K8s>> {
     if words.is_empty() && matrix.k8s.is_empty() {
         let help = "write one, with a line such as k8s = [\"1.34\"], or name versions with --k8s";
-        return Err(Error::input("there is no matrix.toml in this folder or above it").help(help));
+        return Err(Error::input("there is no matrix.toml in this directory or above it").help(help));
     }
     let mut selected: BTreeMap<Minor, K8s> = BTreeMap::new();
     let all = ["all".to_owned()];

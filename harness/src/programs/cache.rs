@@ -33,7 +33,7 @@ impl Cache {
         let folder = match std::env::var_os("KUBECOMPAT_CACHE").filter(|folder| !folder.is_empty()) {
             Some(folder) => std::path::absolute(folder).context("find KUBECOMPAT_CACHE")?,
             None => {
-                let user = etcetera::choose_base_strategy().context("find a cache folder");
+                let user = etcetera::choose_base_strategy().context("find a cache directory");
                 user.map_err(|error| error.help("name one in KUBECOMPAT_CACHE"))?.cache_dir().join("kubecompat")
             }
         };

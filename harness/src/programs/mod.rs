@@ -106,7 +106,7 @@ impl Programs {
             .not_offered()
             .evidence(reasons.join("\n"))
             .evidence(format!("versions that can be had: {available}"))
-            .help("choose one of those, or name a folder or a mirror with --source"))
+            .help("choose one of those, or name a directory or a mirror with --source"))
     }
 
     async fn ask(&self, source: &Source, wanted: &Wanted, into: &Path) -> Result<Offer> {

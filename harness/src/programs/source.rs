@@ -40,7 +40,7 @@ impl FromStr for Source {
             }
             _ => match Path::new(text).canonicalize() {
                 Ok(folder) if folder.is_dir() => Ok(Self::Folder(folder)),
-                _ => Err("a source is `conda`, `official`, an http(s) URL, or a folder that exists".to_owned()),
+                _ => Err("a source is `conda`, `official`, an http(s) URL, or a directory that exists".to_owned()),
             },
         }
     }

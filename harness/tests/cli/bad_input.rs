@@ -36,8 +36,8 @@ fn flags() {
     refused(&[], &["one", "onr"], &["no scenario's name contains `onr`", "did you mean `one`?"]);
     refused(&[], &["--profile", "defualt"], &["did you mean `default`?"]);
     refused(&[], &["--report", "jsno=r"], &["did you mean `json`?"]);
-    refused(&[], &["--report", "json=scenarios"], &["it is a folder"]);
-    refused(&[], &["--source", "nowhere"], &["a folder that exists"]);
+    refused(&[], &["--report", "json=scenarios"], &["it is a directory"]);
+    refused(&[], &["--source", "nowhere"], &["a directory that exists"]);
     refused(&[], &["matrix", "--backend", "auto,kind"], &["some jobs twice"]);
     refused(&[], &["diff", "1.24", "1.25"], &["no snapshot is recorded for 1.24"]);
 }
@@ -79,7 +79,7 @@ fn scenarios() {
     );
     scenario("steps:\n\t- run: x", &["scenario.yaml:2", "not tabs"]);
     scenario("cases: { helm3: {} }\nsteps: [run: x]", &["cannot be named `helm3`"]);
-    scenario("cases: { ../x: {} }\nsteps: [run: x]", &["cannot name a folder"]);
+    scenario("cases: { ../x: {} }\nsteps: [run: x]", &["cannot name a directory"]);
     scenario("vars: { A: '${A}' }\nsteps: [run: '${A}']", &["defined by itself"]);
     scenario("profiles: [eks]\nsteps: [run: x]", &["unknown profile `eks`"]);
     scenario("steps: [serve: { respond: allow }]", &["`service` is missing"]);

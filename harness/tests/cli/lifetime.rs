@@ -55,7 +55,7 @@ fn a_kept_cluster_stays_until_clean() {
     let export = ran.stderr.lines().find_map(|line| line.strip_prefix("reach it with: export KUBECONFIG=")).unwrap();
     let kubeconfig = &shlex::split(export).unwrap()[0];
     assert_has(&project.kubectl(kubeconfig, &["get", "configmaps", "-A"]).exits(0).stdout, &["web"]);
-    assert_has(&project.run(0, &["doctor"]).stdout, &["1 folder of earlier runs"]);
+    assert_has(&project.run(0, &["doctor"]).stdout, &["1 directory of earlier runs"]);
     project.run(0, &["clean"]);
     eventually("the kept cluster to end", || project.processes().is_empty().then_some(()));
     project.assert_nothing_is_left();

@@ -212,6 +212,6 @@ fn a_value_is_removed_only_where_renders_show_it() {
     assert_eq!(standings(&report["findings"]), removed, "{}", ran.stdout);
     assert_has(
         &ran.stdout,
-        &["is now refused", "mode is gone", "values removed: mode, name, never, cache, extra.port"],
+        &["is now rejected", "mode is gone", "values removed: mode, name, never, cache, extra.port"],
     );
 }

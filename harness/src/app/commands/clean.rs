@@ -11,7 +11,7 @@ use crate::scenario::snapshots::Snapshots;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Also empty the cache of programs and of remembered results
+    /// Also empty the cache of binaries and of remembered results
     #[arg(long)]
     programs: bool,
     /// Also remove the snapshots that no scenario gives any more

@@ -153,7 +153,7 @@ async fn containers() -> Health {
 fn project(programs: &Programs) -> Result<Health> {
     let project = options::project()?;
     if project.matrix.k8s.is_empty() {
-        return Ok(Health::Limited("there is no matrix.toml in this folder or above it".to_owned()));
+        return Ok(Health::Limited("there is no matrix.toml in this directory or above it".to_owned()));
     }
     let scenarios = if project.matrix.scenarios.is_dir() { project.scenarios(|_| true)?.len() } else { 0 };
     let text = format!(

@@ -54,10 +54,10 @@ impl From<FailOn> for Severity {
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Charts, manifests, kustomizations, folders of charts, or - for standard input [default: the configured charts]
+    /// Charts, manifests, kustomizations, directories of charts, or - for standard input [default: the configured charts]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The release to upgrade from: a folder, a .tgz, a git ref, a repository or an OCI reference
+    /// The release to upgrade from: a directory, a .tgz, a git ref, a repository or an OCI reference
     #[arg(long, value_name = "PREVIOUS")]
     from: Option<String>,
     /// Fail only on the findings that this earlier state lacks, such as origin/main. It is written as for --from

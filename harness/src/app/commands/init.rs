@@ -49,7 +49,7 @@ fn repository(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn main(arguments: &Arguments) -> Result<Exit> {
-    let root = std::env::current_dir().context("find the working folder")?;
+    let root = std::env::current_dir().context("find the working directory")?;
     if let Some(missing) = arguments.paths.iter().find(|path| !path.exists()) {
         return Err(Error::input(format!("{} does not exist", missing.display())));
     }
@@ -120,7 +120,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     style::print(if exit == Exit::Held {
         format!("\nCommit these files. {next}.\n")
     } else {
-        "\nRecord the first scenario with `kubecompat --update` once that is mended.\n".to_owned()
+        "\nRecord the first scenario with `kubecompat --update` once that is fixed.\n".to_owned()
     });
     Ok(exit)
 }
@@ -145,7 +145,7 @@ impl Arguments {
     }
 }
 
-/// In a chart's own folder, whatever is not ignored is shipped with it.
+/// In a chart's own directory, whatever is not ignored is shipped with it.
 fn home(root: &Path) -> &'static str {
     if discovery::is_chart(root) { "kubecompat/" } else { "" }
 }

@@ -8,7 +8,7 @@ use crate::model::list;
 use crate::plan::versions;
 use crate::report::{Exit, style};
 
-/// GitHub refuses a larger matrix.
+/// GitHub rejects a larger matrix.
 const MOST_JOBS: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -39,7 +39,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let versions = versions::select(&options::project()?.matrix, &arguments.k8s)?;
     if arguments.backend.len() > 1 && !["process,kind", "kind,process"].contains(&arguments.backend.join(",").as_str())
     {
-        return Err(Error::input("these backends would run some jobs twice, which `merge` refuses")
+        return Err(Error::input("these backends would run some jobs twice, which `merge` rejects")
             .help("name one, or `process,kind`"));
     }
     let (each, mut jobs) = (usize::from(arguments.shards), Vec::new());

@@ -12,7 +12,7 @@ use crate::scenario::snapshots::Snapshots;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// JSON reports, or folders that hold them
+    /// JSON reports, or directories that hold them
     #[arg(value_name = "REPORT", required = true)]
     reports: Vec<PathBuf>,
     /// Record the snapshots that the jobs left pending

@@ -26,7 +26,7 @@ pub const ROLE: &str = "broker";
 const OWNER_VARIABLE: &str = "KUBECOMPAT_INTERNAL_OWNER";
 const SOCKET: &str = "broker.sock";
 
-/// The folder for this test binary in this run of nextest. None outside nextest.
+/// The directory for this test binary in this run of nextest. None outside nextest.
 pub fn meeting_place() -> Option<PathBuf> {
     let run = format!("{}{}", std::env::var("NEXTEST_RUN_ID").ok()?, std::env::current_exe().ok()?.display());
     Some(std::env::temp_dir().join(format!("kubecompat-trials-{}", fingerprint(&run))))
@@ -44,7 +44,7 @@ async fn connect(place: &Path) -> Result<UnixStream> {
     let _ = std::fs::DirBuilder::new().mode(0o700).create(place);
     let found = place.symlink_metadata().context(format_args!("make {}", place.display()))?;
     if found.uid() != geteuid().as_raw() || found.mode() & 0o077 != 0 {
-        return Err(Error::environment(format!("{} is not a private folder of this user", place.display())));
+        return Err(Error::environment(format!("{} is not a private directory of this user", place.display())));
     }
     let _lock = files::lock(place).await?;
     let wait = Wait::up_to(Duration::from_mins(1));

@@ -52,7 +52,7 @@ pub struct Suite {
 }
 
 impl Suite {
-    /// The project whose `matrix.toml` is in this folder, or in the nearest one above it.
+    /// The project whose `matrix.toml` is in this directory, or in the nearest one above it.
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         Self { folder: folder.into(), k8s: None }
     }

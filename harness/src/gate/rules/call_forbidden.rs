@@ -12,7 +12,7 @@ try a call and manage without it. Under `--from` it is an error if the earlier
 release makes objects from the samples, and this one makes none. It is also an
 error when a served webhook then never listens.",
     advice: "\
-Add the verb and the resource to the account's role, or stop the program from
+Add the verb and the resource to the ServiceAccount's role, or stop the program from
 making the call.",
 };
 

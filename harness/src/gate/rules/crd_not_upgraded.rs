@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     meaning: "\
 A CRD under `crds/` is new, or has changed since --from. Helm reads that
-folder only when it installs, so those who upgrade keep what they had.",
+directory only when it installs, so those who upgrade keep what they had.",
     advice: "\
 Tell users to apply the CRDs before they upgrade. Or ship them as templates,
 or in a chart of their own.",

@@ -6,7 +6,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     meaning: "\
 A rendered object has the same key twice in one map. Helm keeps the last, and
-stricter readers, such as Flux, refuse the object. That is a warning. It is an
+stricter readers, such as Flux, reject the object. That is a warning. It is an
 error where a missing `---` runs several objects together, so that only the
 last is created.",
     advice: "\
@@ -21,7 +21,7 @@ pub fn check(fact: &Fact, _: &Context) -> Vec<Fault> {
         return vec![Fault::new(RULE, message).on(&rendered.object).field("kind").fix("start each object with `---`")];
     }
     let fault = |key: &String| {
-        Fault::new(RULE, format!("`{key}` is written twice; Helm takes the last, and Flux refuses the object"))
+        Fault::new(RULE, format!("`{key}` is written twice; Helm takes the last, and Flux rejects the object"))
             .on(&rendered.object)
             .field(key)
             .fix("write it once")

@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     id: "no-pods",
     severity: Severity::Error,
     meaning: "\
-A workload or hook Job is accepted, but the server refuses its pods, for
+A workload or hook Job is accepted, but the server rejects its pods, for
 instance over a missing ServiceAccount or PriorityClass. This is checked after
 the install, each upgrade and the rollback, and also for a workload that is
 suspended, scaled to zero or fits no node. A pod that stays Pending does not
@@ -16,7 +16,7 @@ count. It is only a warning when a `ci/` file leaves a value empty, or names
 something that the chart does not make.",
     advice: "\
 Create what the pod names, or correct the pod template. A pre-install hook
-runs before the chart's ordinary objects exist, so make its account a hook
+runs before the chart's ordinary objects exist, so make its ServiceAccount a hook
 too, with a lower weight.",
 };
 

@@ -10,8 +10,8 @@ pub const RULE: Rule = Rule {
     id: "rejected",
     severity: Severity::Error,
     meaning: "\
-The server refuses an object or a sample, or Helm refuses to install it. Helm 4
-applies server-side, and so refuses some objects that Helm 3 installs, such as
+The server rejects an object or a sample, or Helm rejects to install it. Helm 4
+applies server-side, and so rejects some objects that Helm 3 installs, such as
 one with a repeated port. It is only a warning when a `ci/` file leaves a needed
 value empty.",
     advice: "\
@@ -106,7 +106,7 @@ fn by_helm(
         HelmRejection::OwnValidation(words) => Fault::new(RULE, words).fix(MOVE_THE_FIELD),
         HelmRejection::ServerSideApply => of_refusal(&apply.refusal).fix(match apply.objection {
             Objection::DuplicateEntries => {
-                "list each name or port once: Helm 4 applies server-side, which refuses repeats"
+                "list each name or port once: Helm 4 applies server-side, which rejects repeats"
             }
             Objection::UndeclaredField => MOVE_THE_FIELD,
             Objection::Other => "change the object as the server asks: Helm 4 applies server-side, which is stricter",

@@ -47,9 +47,9 @@ pub fn fault(failure: &RenderFailure) -> Fault {
         RenderCause::Mistake => {
             ("correct the name that Helm quotes; no value can supply it", Fixable::OnlyInTheTemplate)
         }
-        RenderCause::BrokenTemplate => ("mend the template at the place that Helm names", Fixable::OnlyInTheTemplate),
+        RenderCause::BrokenTemplate => ("fix the template at the place that Helm names", Fixable::OnlyInTheTemplate),
         RenderCause::OnPurpose | RenderCause::KubeVersion => {
-            ("give the values that the chart asks for, or change the check that refuses these", Fixable::ByMoreValues)
+            ("give the values that the chart asks for, or change the check that rejects these", Fixable::ByMoreValues)
         }
     };
     placed(Fault { fixable, ..Fault::new(RULE, &failure.message).fix(fix) }, failure)

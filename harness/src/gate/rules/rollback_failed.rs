@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     meaning: "\
 The upgrade from --from works, but `helm rollback` then fails, or a sample
-that the earlier release accepted is refused afterwards.",
+that the earlier release accepted is rejected afterwards.",
     advice: "\
 Split the change over two releases, so that each can be undone. For a CRD,
 add the new version in one release, and make it the storage version in a

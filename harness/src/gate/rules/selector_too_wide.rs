@@ -11,7 +11,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     meaning: "\
 A Service takes in the pods of a further workload or hook, which lack its port.
-With a numeric `targetPort` they get their share of the requests, and refuse
+With a numeric `targetPort` they get their share of the requests, and reject
 them. With a named one they still answer for a headless Service in DNS, and
 `kubectl port-forward` may pick them. Or it takes in the pods of a second release
 of the chart, so that the two get each other's requests.",

@@ -7,7 +7,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     meaning: "\
 The release named by --from installs, and cannot be upgraded to this chart, or a
-sample is refused afterwards. The usual cause is a change to an immutable field.
+sample is rejected afterwards. The usual cause is a change to an immutable field.
 It is only a warning when a `ci/` file lacks a value that the upgrade asks for,
 or when a sample needs a newer CRD from `crds/`.",
     advice: "\

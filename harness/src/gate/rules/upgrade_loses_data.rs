@@ -9,7 +9,7 @@ pub const RULE: Rule = Rule {
 The upgrade from --from deletes a CRD, a custom resource or a
 PersistentVolumeClaim. With a CRD go all the objects of its kind. The object
 was renamed, moved out of `templates/`, or is a hook that Helm makes anew. It
-is also raised when a pod starts on a new claim after the upgrade and its old
+is also raised when a pod starts on a new PersistentVolumeClaim after the upgrade and its old
 one is left unused, as when a StatefulSet is renamed.",
     advice: "\
 Keep it in the templates under the same name. To move or drop it, first ship a
@@ -18,9 +18,10 @@ release that annotates it with `helm.sh/resource-policy: keep`.",
 
 pub fn check(fact: &Fact, _: &Context) -> Vec<Fault> {
     if let Fact::ClaimAbandoned(AbandonedClaim { workload, old, new }) = fact {
-        let message =
-            format!("after the upgrade its pods start on the new claim {new}, and their data stays unused in {old}");
-        let fix = "keep the claim's name, of which a StatefulSet's own name is a part, or move the data in a `pre-upgrade` hook";
+        let message = format!(
+            "after the upgrade its pods start on the new PersistentVolumeClaim {new}, and their data stays unused in {old}"
+        );
+        let fix = "keep the PersistentVolumeClaim's name, of which a StatefulSet's own name is a part, or move the data in a `pre-upgrade` hook";
         return vec![Fault::new(RULE, message).about(Some(workload.clone())).fix(fix)];
     }
     let Fact::DataDeleted(lost) = fact else { return Vec::new() };

@@ -17,7 +17,7 @@ pub fn check(fact: &Fact, _: &Context) -> Vec<Fault> {
     let (name, values) = (dotted(keys), nested(proof));
     let message = match refusal {
         None => format!("`{name}` changed what {from} rendered, and is now ignored, as in {values}"),
-        Some(words) => format!("`{name}` changed what {from} rendered, and is now refused, as in {values}: {words}"),
+        Some(words) => format!("`{name}` changed what {from} rendered, and is now rejected, as in {values}: {words}"),
     };
     let fault = Fault::new(RULE, message)
         .field(name)

@@ -8,7 +8,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Error,
     meaning: "\
 The API server cannot call one of the chart's webhooks or APIServices. The
-Service or its port does not exist, it leads to no pod, or the server refuses
+Service or its port does not exist, it leads to no pod, or the server rejects
 the certificate. It is only a warning when, under a `ci/` file, `caBundle` is
 left empty or other values would add the Service.",
     advice: "\

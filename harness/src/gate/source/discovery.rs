@@ -63,7 +63,7 @@ pub fn find(project: &Project, named: &[PathBuf]) -> Result<Found> {
         }
     }
     if paths.is_empty() {
-        return Err(Error::input(format!("there is no chart in {} or its `charts` folder", shown(&project.root)))
+        return Err(Error::input(format!("there is no chart in {} or its `charts` directory", shown(&project.root)))
             .help("name one, as in `kubecompat gate ./chart`, or list it under [[gate.chart]] in matrix.toml"));
     }
     let mut seen = std::collections::HashSet::new();

@@ -65,7 +65,7 @@ impl Tools<'_> {
             }
             _ if !path.exists() => {
                 return Err(Error::input(format!("{} does not exist", shown(path)))
-                    .help("name a chart, a manifest, a folder of either, or `-`"));
+                    .help("name a chart, a manifest, a directory of either, or `-`"));
             }
             Some(file) => {
                 let built = self.kubectl().await?.arg("kustomize").arg(if path.is_dir() {
@@ -86,7 +86,7 @@ impl Tools<'_> {
         };
         if objects.is_empty() {
             return Err(Error::input(format!("{} is no chart, and holds no Kubernetes object", shown(path)))
-                .help("a chart's folder has a Chart.yaml"));
+                .help("a chart's directory has a Chart.yaml"));
         }
         Ok(objects)
     }

@@ -51,7 +51,7 @@ pub async fn run(
                 let raised =
                     if *next == chart.current { "neither version" } else { "only `version`, and not `appVersion`," };
                 evidence.add([Fact::gap(format!(
-                    "the chart refuses its next patch version, so {raised} was raised for the upgrade"
+                    "the chart rejects its next patch version, so {raised} was raised for the upgrade"
                 ))]);
             }
             if !installed.has_real_pods {

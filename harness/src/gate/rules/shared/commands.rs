@@ -60,7 +60,7 @@ fn fix_for(obstacle: Obstacle, stage: Stage) -> &'static str {
         Obstacle::KeptObject => {
             "`helm.sh/resource-policy: keep` left the object behind, and Helm 3 does not take it back: keep it in the templates, or tell users to delete it before a rollback"
         }
-        Obstacle::Conflict => "leave that field out of the template, since another program writes it",
+        Obstacle::Conflict => "leave that field out of the template, since a controller writes it",
         Obstacle::AlreadyExists => {
             "give the hook `helm.sh/hook-delete-policy: before-hook-creation`, or the object a name of its own"
         }
