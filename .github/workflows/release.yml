@@ -1,4 +1,4 @@
-# The action's install.sh relies on the names of these files.
+# The action's install.sh, the formula and Cargo.toml's table for cargo-binstall rely on the names of these files.
 name: Release
 
 on:
@@ -42,7 +42,20 @@ jobs:
           sudo apt-get install -qq -y musl-tools
           echo "CC_${TARGET//-/_}=musl-gcc" >> "$GITHUB_ENV"
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TARGET"
-      - run: cargo build --locked --release --target "$TARGET"
+      - run: cargo build --locked --release --features testcontainers --target "$TARGET"
+      - name: Install the wheel packer
+        run: |
+          python3 -m venv "$RUNNER_TEMP/python"
+          "$RUNNER_TEMP/python/bin/pip" install wheel
+          echo "$RUNNER_TEMP/python/bin" >> "$GITHUB_PATH"
+      - name: Build the image
+        if: runner.os == 'Linux'
+        run: |
+          sudo apt-get install -qq -y debootstrap debian-archive-keyring
+          sudo packaging/image "target/$TARGET/release/kubecompat" "kubecompat:$GITHUB_REF_NAME"
+          docker run --rm --network none "kubecompat:$GITHUB_REF_NAME" --version
+          mkdir dist
+          docker save "kubecompat:$GITHUB_REF_NAME" | gzip > "dist/kubecompat-image-$GITHUB_REF_NAME-$PLATFORM.tgz"
       - name: Pack
         id: pack
         run: |
@@ -51,8 +64,7 @@ jobs:
             echo "::error::the tag is $GITHUB_REF_NAME, and Cargo.toml makes $built"
             exit 1
           fi
-          mkdir dist
-          tar -czf "dist/kubecompat-$GITHUB_REF_NAME-$PLATFORM.tar.gz" LICENSE README.md -C "target/$TARGET/release" kubecompat
+          packaging/pack "target/$TARGET/release/kubecompat" "${GITHUB_REF_NAME#v}" "$PLATFORM" dist
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.platform }}
@@ -67,14 +79,20 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
       - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true
-      - name: Write the checksums
+      - name: Write the checksums and the Homebrew formula
         id: sums
         working-directory: dist
-        run: sha256sum kubecompat-*.tar.gz > SHA256SUMS
+        run: |
+          sums=$(sha256sum -- *)
+          echo "$sums" > SHA256SUMS
+          ../packaging/formula SHA256SUMS "${GITHUB_REF_NAME#v}" "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" > kubecompat.rb
       - name: Publish
         env:
           GH_TOKEN: ${{ github.token }}

@@ -113,7 +113,7 @@ impl Fault {
     pub fn subject_in<'r>(&self, render: &'r Render, namespace: &str) -> Option<&'r Arc<Rendered>> {
         match self.subject.as_ref()? {
             Subject::Object(id) => render.iter().find(|rendered| id.names_exactly(&rendered.object, namespace)),
-            Subject::Program(name) => render.iter().find(|rendered| rendered.label() == *name),
+            Subject::Program(name) => render.iter().find(|rendered| name.ends_with(&rendered.label())),
         }
     }
 

@@ -14,7 +14,7 @@ from conftest import ROOT, faults, kubecompat, schema
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 SCENARIO, MATRIX = schema("scenario"), schema("matrix")

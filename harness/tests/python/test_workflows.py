@@ -12,7 +12,9 @@ import re
 import shutil
 import subprocess
 import tempfile
+import sys
 import threading
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -175,6 +177,11 @@ class Runner:
         return [inputs for used, inputs in self.used if used == name]
 
 
+def release_checkout(folder):
+    shutil.copytree(ROOT / "packaging", folder / "packaging")
+    return write(folder, {name: (ROOT / name).read_text() for name in ("LICENSE", "README.md", "Cargo.toml")})
+
+
 def release(folder, tag, program):
     """Runs release.yml on a program that stands for the build. Gives the runner, and what `gh` was told."""
     workflow = load(ROOT / ".github/workflows/release.yml")["jobs"]
@@ -182,13 +189,13 @@ def release(folder, tag, program):
     steps = workflow["build"]["steps"]
     packing = workflow["build"] | {"steps": steps[[step.get("id") for step in steps].index("pack") :]}
     for entry in workflow["build"]["strategy"]["matrix"]["include"]:
-        checkout = write(folder / entry["platform"], {"LICENSE": "", "README.md": ""})
+        checkout = release_checkout(folder / entry["platform"])
         write(checkout, {f"target/{entry['target']}/release/kubecompat": program}, 0o755)
-        runner = Runner(checkout, folder / "artifacts", GITHUB_REF_NAME=tag)
+        runner = Runner(checkout, folder / "artifacts", [Path(sys.executable).parent], GITHUB_REF_NAME=tag)
         if not runner.job(packing, matrix=entry)[0]:
             return runner, None
-    (folder / "publish").mkdir()
-    runner = Runner(folder / "publish", folder / "artifacts", [tools], GITHUB_REF_NAME=tag)
+    names = {"GITHUB_REF_NAME": tag, "GITHUB_SERVER_URL": "https://example.com", "GITHUB_REPOSITORY": "example/tool"}
+    runner = Runner(release_checkout(folder / "publish"), folder / "artifacts", [tools], **names)
     assert runner.job(workflow["publish"], github={})[0], runner.log
     return runner, (folder / "published").read_text().split()
 
@@ -314,8 +321,17 @@ def test_nothing_is_interpolated_into_a_shell():
 def test_a_release_has_four_binaries_and_their_checksums(tmp_path, version):
     runner, told = release(tmp_path, f"v{version}", f"#!/bin/sh\necho kubecompat {version}\n")
     dist = runner.workspace / "dist"
-    sums = [f"{hashlib.sha256(file.read_bytes()).hexdigest()}  {file.name}" for file in dist.glob("*.tar.gz")]
-    assert len(sums) == 4 and sorted(sums) == sorted((dist / "SHA256SUMS").read_text().splitlines())
+    packages = [list(dist.glob(pattern)) for pattern in ("*.tar.gz", "helm-*.tgz", "*.whl")]
+    sums = {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for files in packages for file in files}
+    assert [len(files) for files in packages] == [4, 4, 4]
+    assert {f"{own}  {name}" for name, own in sums.items()} == set((dist / "SHA256SUMS").read_text().splitlines())
+    formula = re.findall(r'url "(.*)"\n *sha256 "(.*)"', (dist / "kubecompat.rb").read_text())
+    site = f"https://example.com/example/tool/releases/download/v{version}"
+    assert sorted(formula) == sorted((f"{site}/{file.name}", sums[file.name]) for file in packages[0])
+    overrides = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]["metadata"]["binstall"]["overrides"]
+    words = {"repo": "https://example.com/example/tool", "name": "kubecompat", "version": version}
+    found = {re.sub(r"\{ (\w+) \}", lambda key: words[key[1]], own["pkg-url"]) for own in overrides.values()}
+    assert found == {url for url, _ in formula}
     assert told[:3] == ["release", "create", f"v{version}"] and ("--prerelease" in told) == ("rc" in version)
     assert {f"dist/{file.name}" for file in dist.iterdir()} <= set(told)
 

@@ -105,6 +105,9 @@ pub struct Arguments {
     /// Only the charts that have changed since this git ref [default: the target branch in ct.yaml]
     #[arg(long, value_name = "REF")]
     since: Option<String>,
+    /// Only the charts that these files or uncommitted changes affect, as for a pre-commit hook
+    #[arg(long, value_name = "FILE", num_args = 0.., conflicts_with_all = ["since", "all"])]
+    changed: Option<Vec<PathBuf>>,
     /// Every chart, whatever the target branch in ct.yaml
     #[arg(long, conflicts_with = "since")]
     all: bool,
@@ -159,8 +162,13 @@ impl Arguments {
         let reserve = |limit: Duration| (limit / 20).clamp(Duration::from_millis(500), Duration::from_secs(15));
         let deadline = self.time_limit.map(|limit| Instant::now() + limit - reserve(limit));
         let (mut found, mut round) = (discovery::find(project, &self.paths)?, Round::default());
-        let follows_ct = !self.all && self.paths.is_empty();
-        let selection = Selection { since: self.since.as_deref(), follows_ct, saved: changes.unanswered.as_ref() };
+        let follows_ct = !self.all && self.paths.is_empty() && self.changed.is_none();
+        let selection = Selection {
+            since: self.since.as_deref(),
+            follows_ct,
+            saved: changes.unanswered.as_ref(),
+            named: self.changed.as_deref(),
+        };
         let left_out =
             changed::keep(project, &mut found, selection, |path, config| self.inputs_of(path, config)).await?;
         round.notes.clone_from(&found.notes);

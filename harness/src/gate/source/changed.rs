@@ -21,6 +21,8 @@ pub struct Selection<'a> {
     pub follows_ct: bool,
     /// Under `--watch`, the files that have been saved since the last round.
     pub saved: Option<&'a BTreeSet<PathBuf>>,
+    /// The files of `--changed`, which count beside those that are not committed.
+    pub named: Option<&'a [PathBuf]>,
 }
 
 /// Gives the paths that it takes out. What the user should know is added to the notes of `found`.
@@ -31,6 +33,11 @@ pub async fn keep(
     inputs_of: impl Fn(&Path, &ChartConfig) -> Vec<PathBuf>,
 ) -> Result<Vec<PathBuf>> {
     let mut since = selection.since.map(input::chart::git_reference).transpose()?;
+    // A hook is not told of deleted files, and git is.
+    if selection.named.is_some() && git::commit(&project.root, "HEAD").await.is_ok() {
+        since = Some("HEAD".to_owned());
+    }
+    let named = selection.named.map(|files| Vec::from_iter(files.iter().map(|file| real(file))));
     if let Some(branch) = found.ct.target_branch.as_ref().filter(|_| since.is_none() && selection.follows_ct) {
         for reference in [format!("{}/{branch}", found.ct.remote), branch.clone()] {
             if since.is_none() && git::commit(&found.paths[0].0, &reference).await.is_ok() {
@@ -60,6 +67,7 @@ pub async fn keep(
                     }
                 }
             }
+            _ if named.is_some() => Vec::new(),
             _ => {
                 found.paths.push((path, config));
                 continue;
@@ -70,7 +78,11 @@ pub async fn keep(
         let is_input = |changed: &PathBuf| {
             !config.serve.is_empty() || own.iter().any(|input| changed.starts_with(input) || input.starts_with(changed))
         };
-        if changed.iter().any(is_input) { found.paths.push((path, config)) } else { left_out.push(path) }
+        if changed.iter().chain(named.iter().flatten()).any(is_input) {
+            found.paths.push((path, config))
+        } else {
+            left_out.push(path)
+        }
     }
     if let Some(since) = since.filter(|_| !left_out.is_empty()) {
         let names = list(left_out.iter().map(|path| input::source::shown(path)));
