@@ -66,7 +66,11 @@ pub fn first_few(mut parts: Vec<String>) -> Vec<String> {
 
 /// `1 version`, `2 versions`.
 pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    match noun.strip_suffix("ory") {
+        _ if count == 1 => format!("1 {noun}"),
+        Some(stem) => format!("{count} {stem}ories"),
+        None => format!("{count} {noun}s"),
+    }
 }
 
 /// The end of a program's output, short enough for a message.

@@ -82,7 +82,7 @@ fn private_folders(programs: &Programs) -> Result<Health> {
     Ok(match leftovers::find(programs.cache(), true).len() {
         0 => Health::Well(folder.display().to_string()),
         left => {
-            Health::Limited(format!("{} of earlier runs; `kubecompat clean` removes them", counted(left, "folder")))
+            Health::Limited(format!("{} of earlier runs; `kubecompat clean` removes them", counted(left, "directory")))
         }
     })
 }
