@@ -52,17 +52,51 @@ impl<'a> Coverage<'a> {
                     continue;
                 }
                 let alone = self.with_only(&path, &object);
-                match send(&alone).await? {
-                    Some(returned) if self.lost(&alone, &returned).contains(&path) => {
-                        losses.push(Loss { path, object: alone })
-                    }
-                    // It only gives way to another field, as in a union.
-                    Some(_) => {}
-                    None => losses.push(Loss { path, object: object.clone() }),
+                let object = match send(&alone).await? {
+                    // It only gives way to another field.
+                    Some(returned) if !self.lost(&alone, &returned).contains(&path) => continue,
+                    Some(_) => alone,
+                    None => object.clone(),
+                };
+                if !self.is_kept_in_a_union(&path, &object, &send).await? {
+                    losses.push(Loss { path, object });
                 }
             }
         }
         Ok(was_any_taken.then_some(losses))
+    }
+
+    /// Whether the field stays once a choice beside it or above it, such as `type`, has another value.
+    async fn is_kept_in_a_union(
+        &self,
+        path: &FieldPath,
+        object: &Value,
+        send: &impl AsyncFn(&Value) -> Result<Option<Value>>,
+    ) -> Result<bool> {
+        let mut choices = Vec::new();
+        for (parent, member) in path.prefixes().zip(&path.segments()[1..]) {
+            let Segment::Key(member) = member else { continue };
+            let mut titled = member.clone();
+            titled.get_mut(..1).map(str::make_ascii_uppercase);
+            for (key, schema) in self.schema_at(&parent).entries("/properties").filter(|(key, _)| *key != member) {
+                // A schema need not list a discriminator's values, which by convention are the members' names.
+                let by_name = [member, &titled, &member.to_uppercase()].map(|name| Value::from(name.as_str()));
+                let is_unlisted = schema["type"] == "string" && ["type", "kind", "provider"].contains(&key.as_str());
+                let values =
+                    schema["enum"].as_array().map_or(if is_unlisted { &by_name[..] } else { &[] }, Vec::as_slice);
+                choices.extend(values.iter().map(|value| (parent.pointer(), key, value.clone())));
+            }
+        }
+        for (parent, key, value) in choices.into_iter().rev().take(MOST_LOSSES) {
+            let mut chosen = object.clone();
+            chosen.pointer_mut(&parent).into_iter().for_each(|fields| fields.set(&[key], value.clone()));
+            if send(&chosen).await?.is_some_and(|returned| {
+                !self.lost(&chosen, &returned).iter().any(|lost| path.prefixes().any(|own| own == *lost))
+            }) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The topmost fields of `sent` that `returned` lacks.
@@ -187,6 +221,7 @@ mod tests {
             "fast": { "type": "boolean", "default": true },
             "owner": { "type": "object", "properties": { "name": text, "mail": text } },
             "size": { "type": "integer" },
+        "type": { "type": "string", "enum": ["Small", "Owned"] },
         });
         let spec = json!({ "type": "object", "properties": fields });
         let schema = json!({ "type": "object", "properties": { "spec": spec, "status": spec } });
@@ -230,6 +265,10 @@ mod tests {
             Some(object)
         };
         assert_eq!(losses(rewritten).unwrap(), [""; 0]);
+        let by_type = |object: Value| {
+            if object["spec"]["type"] == "Owned" { Some(object) } else { without("/spec", "owner")(object) }
+        };
+        assert_eq!(losses(by_type).unwrap(), [""; 0]);
     }
 
     #[test]

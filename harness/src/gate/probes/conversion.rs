@@ -25,8 +25,7 @@ pub async fn round_trips(
 ) -> Result<Vec<Fact>> {
     let versions = crd.items("/spec/versions");
     let storage = versions.iter().find(|own| own["storage"] == true).map_or("", |own| own.text("/name"));
-    let reviewer =
-        Reviewer { session, caller, versions: crd.items("/spec/conversion/webhook/conversionReviewVersions") };
+    let reviewer = Reviewer::new(session, caller, crd.items("/spec/conversion/webhook/conversionReviewVersions"));
     let (trip, served, mut facts) =
         (RoundTrip { reviewer, crd, storage, is_mutated }, Vec::from_iter(served_versions(crd)), Vec::new());
     for other in served.iter().map(String::as_str).filter(|own| *own != storage) {
@@ -58,6 +57,7 @@ pub async fn round_trips(
             }
         }
     }
+    facts.extend(trip.reviewer.gap(crd));
     Ok(facts)
 }
 

@@ -1,7 +1,8 @@
 //! The fields that a mutating webhook removes from an object because it does not know them.
 //!
 //! A webhook that decodes an object into its client library's types and encodes it again patches away all that the
-//! library lacks. One that removes a field on purpose leaves a made-up field beside it alone, which tells the two apart.
+//! library lacks. It then loses a made-up field too, and does not mind a value of the wrong type in the lost one. A
+//! webhook that removes a field on purpose fails one of those two tests.
 
 use std::sync::LazyLock;
 
@@ -21,7 +22,7 @@ use crate::model::error::Result;
 use crate::model::kinds;
 use crate::model::object::Json;
 use crate::model::object_id::ObjectId;
-use crate::model::observation::Answer;
+use crate::model::observation::{Answer, Cause};
 use crate::model::path::{FieldPath, Segment};
 use crate::model::step::ApplyMode;
 
@@ -35,7 +36,7 @@ pub async fn stripped(
     known: &[&Value],
 ) -> Result<Vec<Fact>> {
     let Some(webhook) = caller.webhook else { return Ok(Vec::new()) };
-    let reviewer = Reviewer { session, caller, versions: webhook.items("/admissionReviewVersions") };
+    let reviewer = Reviewer::new(session, caller, webhook.items("/admissionReviewVersions"));
     let (mut facts, mut fields, name) = (Vec::new(), Vec::new(), webhook.text("/name"));
     for (resource, operation) in asked_about(webhook, session.api().all_resources().await?) {
         let schema = schema(session, &resource).await?;
@@ -52,15 +53,24 @@ pub async fn stripped(
         let mut unknown = Vec::new();
         for loss in losses {
             let Some((marked, mark)) = with_a_made_up_field(&loss) else { continue };
-            if mutate(&marked).await?.is_some_and(|returned| coverage.lost(&marked, &returned).contains(&mark)) {
+            let drops_any =
+                mutate(&marked).await?.is_some_and(|returned| coverage.lost(&marked, &returned).contains(&mark));
+            if drops_any && mutate(&with_a_wrong_type(&loss)).await?.is_some() {
                 unknown.push(loss);
             }
         }
         if kinds::is_built_in(resource.group()) && !unknown.is_empty() {
-            unknown = those_in_use(session, configuration, &coverage, unknown).await?;
+            let obstacle;
+            (unknown, obstacle) = those_in_use(session, &coverage, unknown).await?;
+            facts.extend(obstacle.filter(|_| unknown.is_empty()).map(|(path, words)| {
+                let kind = &resource.kind;
+                let words = format!("{name} removes `{path}`, and no generated {kind} was accepted to show whether the server keeps it: {words}; give one under `samples`");
+                Fact::gap_in(ObjectId::of(configuration), words)
+            }));
         }
         fields.extend(unknown.into_iter().map(|loss| (resource.kind.clone(), loss.path)));
     }
+    facts.extend(reviewer.gap(configuration));
     let (configuration, field) = (ObjectId::of(configuration), FieldPath::from_pointer(&reviewer.caller.pointer));
     let field = field.prefixes().nth(1).unwrap_or_default();
     facts.extend(
@@ -158,42 +168,56 @@ fn with_a_made_up_field(Loss { path, object }: &Loss) -> Option<(Value, FieldPat
     Some((marked, parent.key(MADE_UP)))
 }
 
-/// The schema also has the fields whose feature gates are off, which the server drops by itself. So it is asked with
-/// the configuration's webhooks set aside: a field that it keeps or finds fault with is in use.
+fn with_a_wrong_type(Loss { path, object }: &Loss) -> Value {
+    let mut changed = object.clone();
+    if let Some(value) = changed.pointer_mut(&path.pointer()) {
+        *value = if value.is_array() { json!({ "a": true }) } else { json!([true]) };
+    }
+    changed
+}
+
+/// The schema also has the fields whose feature gates are off, which the server drops by itself. So it is asked with the
+/// mutating webhooks set aside: a field that it keeps or finds fault with is in use. Also gives a field about which a
+/// rejection for another cause has left it open, with the server's words.
 async fn those_in_use(
     session: &Session<'_>,
-    configuration: &Value,
     coverage: &Coverage<'_>,
     losses: Vec<Loss>,
-) -> Result<Vec<Loss>> {
-    let path = format!("{MUTATING}/{}", segment(configuration.name()));
-    let Some(original) = session.api().find(&path).await? else { return Ok(Vec::new()) };
-
-    let put = async |object: &Value| {
-        let mut object = object.clone();
-        let current = session.api().find(&path).await?.unwrap_or_default();
-        object["metadata"]["resourceVersion"] = current["metadata"]["resourceVersion"].clone();
-        session.api().require(Request::replace(&path, &object).into_probe()).await?;
-        barrier::admission(session.cluster(), [configuration.text("/kind")]).await
+) -> Result<(Vec<Loss>, Option<(FieldPath, String)>)> {
+    let originals = session.api().list(MUTATING).await?;
+    let put = async |form: fn(&Value) -> Value| {
+        for mut object in originals.iter().map(form) {
+            let path = format!("{MUTATING}/{}", segment(object.name()));
+            // Its program may have registered it anew meanwhile.
+            let Some(current) =
+                session.api().find(&path).await?.filter(|own| own["metadata"]["uid"] == object["metadata"]["uid"])
+            else {
+                continue;
+            };
+            object["metadata"]["resourceVersion"] = current["metadata"]["resourceVersion"].clone();
+            session.api().require(Request::replace(&path, &object).into_probe()).await?;
+        }
+        barrier::admission(session.cluster(), ["MutatingWebhookConfiguration"]).await
     };
-    put(&with_its_webhooks_aside(&original)).await?;
-    let mut in_use = Vec::new();
+    put(with_its_webhooks_aside).await?;
+    let (mut in_use, mut obstacle) = (Vec::new(), None);
     for loss in losses {
-        let is_at_the_field = |field: &str| {
-            let named = FieldPath::from_dotted(field);
-            loss.path.keys().zip(named.keys().chain([""; 16])).all(|(own, other)| own == other)
+        let is_at_the_field = |cause: &&Cause| {
+            loss.path.keys().eq(FieldPath::from_dotted(&cause.field).keys().take(loss.path.keys().count()))
         };
-        let is_in_use = match objects::write(session, &loss.object, ApplyMode::Create, false).await?.answer {
-            Answer::Written(written) => !coverage.lost(&loss.object, &written.stored).contains(&loss.path),
-            // A field is forbidden where its gate is off, and the server does not just drop it.
-            Answer::Refused(refusal) => {
-                refusal.causes.iter().any(|own| own.reason != "FieldValueForbidden" && is_at_the_field(&own.field))
+        match objects::write(session, &loss.object, ApplyMode::Create, false).await?.answer {
+            Answer::Written(written) if !coverage.lost(&loss.object, &written.stored).contains(&loss.path) => {
+                in_use.push(loss)
             }
-            _ => false,
-        };
-        in_use.extend(is_in_use.then_some(loss));
+            Answer::Refused(refusal) => match refusal.causes.iter().find(is_at_the_field) {
+                // Some fields are forbidden where their gate is off, and not just dropped.
+                Some(cause) => in_use.extend((cause.reason != "FieldValueForbidden").then_some(loss)),
+                None => obstacle = obstacle.or(Some((loss.path, refusal.message))),
+            },
+            _ => {}
+        }
     }
-    put(&original).await.map(|()| in_use)
+    put(Value::clone).await.map(|()| (in_use, obstacle))
 }
 
 /// The original goes back with its `managedFields`, so a later apply meets no trace of this.

@@ -31,7 +31,7 @@ pub async fn run(cluster: &TestCluster<'_>, objects: &[&Value], has_real_pods: b
     let answers = |caller: &Caller| {
         caller.service().is_some_and(|(namespace, name)| {
             let service = ObjectId::named("Service", name).in_namespace(namespace);
-            session.served.reads_calls_to(&format!("{namespace}/{name}")).is_some()
+            session.served.has_a_program_at(namespace, name)
                 || (has_real_pods && objects.iter().any(|own| service.names_exactly(own, &session.namespace)))
         })
     };
@@ -58,13 +58,12 @@ pub async fn run(cluster: &TestCluster<'_>, objects: &[&Value], has_real_pods: b
 /// The objects that call a Service. A program may register its own webhook some time after it has begun to listen.
 async fn once_registered(cluster: &TestCluster<'_>) -> Result<(Vec<Value>, Vec<Fact>)> {
     let (session, steps) = (cluster.session, &cluster.target().config.serve);
-    let services =
-        steps.iter().filter(|step| step.action.served_program().is_some()).filter_map(|step| match &step.action {
-            Action::Serve(serve) => Some(session.qualify(serve.service.as_ref()?)),
-            _ => None,
-        });
+    let services = steps.iter().filter_map(|step| match &step.action {
+        Action::Serve(serve) => Some(session.qualify(serve.service.as_ref()?)),
+        _ => None,
+    });
     let mut awaited: Vec<(String, String)> = services.collect();
-    awaited.retain(|(namespace, name)| session.served.reads_calls_to(&format!("{namespace}/{name}")).is_some());
+    awaited.retain(|(namespace, name)| session.served.has_a_program_at(namespace, name));
     let wait = Wait::up_to(steps.iter().map(|step| step.timeout).max().unwrap_or(Duration::ZERO));
     loop {
         let live = callers::list(session.api()).await?;
