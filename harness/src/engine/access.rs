@@ -6,7 +6,7 @@ use crate::cluster::Cluster;
 use crate::model::error::Result;
 use crate::model::object::{Json, ObjectRef};
 use crate::model::serve::Serve;
-use crate::model::step::{Action, Assert, Get, Step, Write};
+use crate::model::step::{Action, Assert, Get, Step};
 use crate::model::variables::NAMESPACE;
 
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -39,12 +39,16 @@ impl Access {
 
     /// The server says which kinds are cluster-scoped. One that it does not serve can be written only after a CRD or
     /// an APIService, and those take the cluster.
-    pub async fn needed_by(steps: &[&Step], cluster: &Cluster) -> Result<Self> {
+    ///
+    /// The calls to a shared webhook are told apart by their namespaces, so with `shares_webhooks` a dry run and a `get`
+    /// count like writes.
+    pub async fn needed_by(steps: &[&Step], cluster: &Cluster, shares_webhooks: bool) -> Result<Self> {
         for step in steps {
             let reach = match &step.action {
                 Action::Apply(write, _) | Action::Patch(write, _) | Action::Delete(write) => {
-                    reach_of(write, cluster).await?
+                    reach_of(if write.dry_run && !shares_webhooks { &[] } else { &write.objects }, cluster).await?
                 }
+                Action::Get(get) if shares_webhooks => reach_of(&get.objects, cluster).await?,
                 Action::Assert(Assert { patterns: objects, .. }) | Action::Get(Get { objects, .. }) => objects
                     .iter()
                     .find(|pattern| sees_other_jobs(pattern))
@@ -78,8 +82,8 @@ fn reach_of_server(serve: &Serve, action: &Action) -> Option<String> {
         .then(|| "runs a program as the administrator".to_owned())
 }
 
-async fn reach_of(write: &Write, cluster: &Cluster) -> Result<Option<String>> {
-    for object in write.objects.iter().filter(|_| !write.dry_run) {
+async fn reach_of(objects: &[Value], cluster: &Cluster) -> Result<Option<String>> {
+    for object in objects {
         let target = ObjectRef::of(object);
         if format!("{}{}", target.api_version, target.kind).contains("${") {
             return Ok(Some("writes a kind that is known only as it runs".to_owned()));

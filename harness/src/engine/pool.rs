@@ -20,7 +20,7 @@ use crate::host::command::quote;
 use crate::host::seats::Seats;
 use crate::host::{machine, random_hex};
 use crate::model::Locked;
-use crate::model::error::Result;
+use crate::model::error::{Error, Result};
 use crate::model::event::Events;
 use crate::model::matrix::Spec;
 use crate::programs::Programs;
@@ -134,7 +134,8 @@ impl Pool {
         set_up: impl AsyncFn(&Lease) -> T,
     ) -> Result<Lease> {
         let site = self.sites.locked().entry((spec.clone(), 0)).or_default().clone();
-        loop {
+        // A cluster that cannot be swept is replaced, and the same set-up may spoil the next in the same way.
+        for _ in 0..4 {
             let lease = self.lease(spec, access).await?;
             if lease.setup::<T>().is_some() {
                 return Ok(lease);
@@ -147,6 +148,7 @@ impl Pool {
                 let _ = lease.occupant.setup.set(Box::new(set_up(&lease).await));
             }
         }
+        Err(Error::environment("the set-up leaves a cluster that cannot be swept between scenarios"))
     }
 
     /// How many spares a spec has, or can get before `limit` clusters are running.

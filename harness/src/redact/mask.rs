@@ -47,13 +47,20 @@ pub struct Masker {
     rules: Vec<MaskRule>,
     /// Exact texts and what stands for each.
     literals: BTreeMap<String, String>,
+    /// Each saved value, with the variable that stands for it unless another mask does.
+    saved: BTreeMap<String, String>,
     /// These stay readable where a password is the same word.
     names: BTreeSet<String>,
 }
 
 impl Masker {
     pub fn new(rules: impl IntoIterator<Item = MaskRule>, particulars: Vec<(String, String)>) -> Self {
-        Self { rules: rules.into_iter().collect(), literals: particulars.into_iter().collect(), names: BTreeSet::new() }
+        Self {
+            rules: rules.into_iter().collect(),
+            literals: particulars.into_iter().collect(),
+            saved: BTreeMap::new(),
+            names: BTreeSet::new(),
+        }
     }
 
     /// Notes the Secret values and generated names in an observation, to hide them wherever they turn up from now on.
@@ -108,7 +115,7 @@ impl Masker {
     pub fn learn_saved(&mut self, name: &str, text: String) {
         // A shorter one cannot be told from ordinary words and numbers. A node port has five digits.
         if text.len() >= 5 {
-            self.literals.entry(text).or_insert_with(|| format!("${{{name}}}"));
+            self.saved.entry(text).or_insert_with(|| format!("${{{name}}}"));
         }
     }
 
@@ -119,7 +126,9 @@ impl Masker {
 
     /// Text of the user's own making, in which an address is theirs and stays.
     pub fn text(&self, text: &str) -> String {
-        self.by_rules(replace_all(redact::by_shape(&self.by_literals(text, |_| true)), &ANYWHERE))
+        let text = replace_all(redact::by_shape(&self.by_literals(text, |_| true)), &ANYWHERE);
+        // A value sorts after any that it starts with, so in this order the longer is replaced first.
+        self.by_rules(self.saved.iter().rev().fold(text, |text, (value, variable)| text.replace(value, variable)))
     }
 
     fn by_literals(&self, text: &str, is_wanted: impl Fn(&str) -> bool) -> String {
@@ -173,7 +182,11 @@ impl Masker {
                 (Some(mask), _) => mask.into(),
                 (None, Value::String(text)) if path.keys().next() == Some("status") => self.message(text).into(),
                 (None, Value::String(text)) => self.text(text).into(),
-                (None, other) => other.clone(),
+                (None, other) => self
+                    .saved
+                    .get(&other.to_string())
+                    .filter(|_| other.is_number())
+                    .map_or(other.clone(), |name| name.as_str().into()),
             },
         }
     }

@@ -7,7 +7,7 @@ use std::time::Instant;
 use futures_util::{StreamExt, stream};
 
 use super::judge::{self, Failure};
-use super::playthrough::{Playthrough, hide_in_logs};
+use super::playthrough::Playthrough;
 use super::setup::{self, Setup};
 use super::snapshots::{self, Snapshots};
 use crate::cluster::Cluster;
@@ -96,7 +96,12 @@ impl Driver<'_> {
         let steps = job.every_step();
         // The set-up comes first, since it may define the kinds that the steps write.
         let lease = self.lease(job, &Access::at_least(&steps)).await?;
-        lease.cluster().watching(Access::needed_by(&steps, lease.cluster())).await
+        if lease.setup::<setup::Ended>().is_some_and(|ended| !matches!(ended, Ok(Ok(_)))) {
+            return Ok(Access::Shared);
+        }
+        let shares_webhooks =
+            job.setup.as_ref().is_some_and(|setup| setup.has(|action| matches!(action, Action::Serve(_))));
+        lease.cluster().watching(Access::needed_by(&steps, lease.cluster(), shares_webhooks)).await
     }
 
     async fn lacks_namespaces(&self, job: &Job) -> Result<Option<String>> {
@@ -174,7 +179,7 @@ impl Driver<'_> {
             }
             Some(Err(error)) => return Err(error.clone()),
         };
-        let _hidden = hide_in_logs(job);
+
         let namespace = job.scenario.namespace.filter(|_| lease.cluster().capabilities.is_disposable);
         let mut session = Session::open(lease, &self.pool.programs, &job.scenario.folder, namespace).await?;
         setup.iter().for_each(|setup| session.served.share(setup.served.clone()));
@@ -214,8 +219,7 @@ impl Driver<'_> {
         session: &Session<'_>,
         setup: Option<&Setup>,
     ) -> Result<Result<String, Failure>> {
-        let mut playthrough = Playthrough::new(session, job, &self.masks).await?;
-        setup.iter().for_each(|setup| playthrough.save(setup.saved.clone()));
+        let mut playthrough = Playthrough::new(session, job, &self.masks, setup).await?;
         let transcript = playthrough.transcript().await.map_err(|error| playthrough.masked(error))?;
         Ok(match setup {
             Some(setup) => setup.judge(transcript, &playthrough.masker),

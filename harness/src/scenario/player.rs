@@ -14,8 +14,9 @@ use crate::engine::{Session, nodes, serve};
 use crate::model::error::{Error, Result};
 use crate::model::expectation::Topic;
 use crate::model::list;
-use crate::model::observation::{Exchange, Observation};
-use crate::model::step::{Action, Step};
+use crate::model::object::Json;
+use crate::model::observation::{Exchange, Observation, Obstacle};
+use crate::model::step::{Action, Assert, Get, Step, Write};
 use crate::plan::Job;
 
 pub struct Player<'a> {
@@ -31,7 +32,7 @@ pub struct Player<'a> {
 }
 
 impl<'a> Player<'a> {
-    pub async fn new(session: &'a Session<'a>, job: &'a Job) -> Result<Self> {
+    pub async fn new(session: &'a Session<'a>, job: &'a Job, helm: helm::State) -> Result<Self> {
         let scenario = &job.scenario;
         if scenario.requires_containers {
             session.served.follow_audit_log(session.cluster()).await;
@@ -44,12 +45,15 @@ impl<'a> Player<'a> {
         }
         let serves = |job: &Job| job.has(|action| matches!(action, Action::Serve(serve) if serve.service.is_some()));
         let records_calls = scenario.requires_containers || serves(job) || job.setup.as_deref().is_some_and(serves);
-        let (helm, races) = (helm::State::default(), records_calls.then(Races::default));
+        let races = records_calls.then(Races::default);
         Ok(Self { session, job, helm, moments: HashMap::new(), races, named: Vec::new() })
     }
 
     pub async fn perform(&mut self, step: &Step) -> Result<Observation> {
         let session = self.session;
+        if let Some(cause) = names_nothing(session, &step.action) {
+            return Ok(Observation { obstacle: Some(Obstacle::Untestable(cause)), ..Observation::default() });
+        }
         // Only a step that waits or runs a program can tell whether pods are running yet.
         if step.action.waits() || step.action.runs_helm() {
             session.await_nodes().await?;
@@ -113,9 +117,7 @@ impl<'a> Player<'a> {
         if step.expects(Topic::Called, false) {
             let has_real_pods =
                 self.job.scenario.requires_containers || session.cluster().capabilities.has_other_tenants;
-            let stands_in = |action: &Action| matches!(action, Action::Helm(helm) if helm.stand_in);
-            let has_stand_ins = self.helm.has_stand_ins() || self.job.setup.iter().any(|setup| setup.has(stands_in));
-            observation.unseen_webhooks = unseen::webhooks(session, has_real_pods || has_stand_ins).await?;
+            observation.unseen_webhooks = unseen::webhooks(session, has_real_pods || self.helm.has_stand_ins()).await?;
         }
         let user = step.action.account().map(|account| session.user_of(account));
         session.served.attribute(session.api(), observation, step.action.waits(), user.as_deref()).await
@@ -132,6 +134,21 @@ impl<'a> Player<'a> {
         self.races.iter().for_each(|races| races.keep_certain(&mut rest.others_calls));
         Ok(rest)
     }
+}
+
+/// A saved value may be empty, and a request with no name or no selector is about every object of the kind.
+fn names_nothing(session: &Session, action: &Action) -> Option<String> {
+    let (objects, selector) = match action {
+        Action::Apply(Write { objects, selector, .. }, _)
+        | Action::Patch(Write { objects, selector, .. }, _)
+        | Action::Delete(Write { objects, selector, .. })
+        | Action::Get(Get { objects, selector, .. }) => (objects, selector.as_deref()),
+        Action::Assert(Assert { patterns, .. }) => (patterns, None),
+        _ => return None,
+    };
+    let mut names = objects.iter().flat_map(|object| [object.name(), object.namespace()]).chain(selector);
+    let blank = names.find(|name| name.contains("${") && session.fill(&(*name).into()).text("").trim().is_empty())?;
+    Some(format!("{blank} is empty or is not text, so it names nothing"))
 }
 
 /// For a step that only waits for the server: with no answer there is nothing to record.

@@ -1,7 +1,10 @@
 //! One pass through a job's steps: each is performed and judged, up to the first that fails.
 
+use std::sync::{Arc, Mutex};
+
 use super::judge::{self, Failure};
 use super::player::Player;
+use super::setup::Setup;
 use crate::engine::Session;
 use crate::host::wait::Wait;
 use crate::model::Locked;
@@ -20,17 +23,30 @@ pub struct Playthrough<'a> {
     session: &'a Session<'a>,
     pub player: Player<'a>,
     pub masker: Masker,
+    /// What is hidden in the log, for as long as this is kept.
+    in_logs: Arc<Mutex<Redactor>>,
 }
 
 impl<'a> Playthrough<'a> {
     /// `masks` are those of `matrix.toml`.
-    pub async fn new(session: &'a Session<'a>, job: &'a Job, masks: &[MaskRule]) -> Result<Self> {
+    pub async fn new(
+        session: &'a Session<'a>,
+        job: &'a Job,
+        masks: &[MaskRule],
+        setup: Option<&Setup>,
+    ) -> Result<Self> {
         let mut masker = Masker::new(masks.iter().chain(&job.scenario.masks).cloned(), session.particulars());
         // A transcript must show the values that it is about, so there only those named as credentials are hidden.
         let credentials = given_texts(job).filter(|(key, text)| redact::is_credential(key, text));
         credentials.for_each(|(_, text)| masker.learn_secret(&text));
         steps_behind(job).flat_map(|step| step.action.written()).for_each(|object| masker.learn(object));
-        Ok(Self { job, session, player: Player::new(session, job).await?, masker })
+        let mut in_logs = given_by(job);
+        job.every_step().iter().flat_map(|step| step.action.written()).for_each(|object| in_logs.learn(object));
+
+        let player = Player::new(session, job, setup.map(|setup| setup.helm.inherited()).unwrap_or_default()).await?;
+        let mut playthrough = Self { job, session, player, masker, in_logs: redact::also_in_logs(in_logs) };
+        setup.iter().for_each(|setup| playthrough.save(setup.saved.clone()));
+        Ok(playthrough)
     }
 
     /// The records of the steps. It stops at the first that fails, since those after it would only wait for what cannot
@@ -56,7 +72,14 @@ impl<'a> Playthrough<'a> {
             Ok(records) => records,
             Err(failure) => return Ok(Err(failure)),
         };
-        let epilogue = judge::epilogue(&self.player.finish().await?, &mut self.masker);
+        let rest = self.player.finish().await?;
+        let epilogue = judge::epilogue(&rest, &mut self.masker);
+        // With no snapshot, nothing else would tell of a served workload's troubled calls.
+        for program in rest.served.iter().filter(|_| !self.job.is_recorded()) {
+            let notes =
+                program.calls.iter().map(|call| self.masker.text(&format!("{}: {}", program.name, call.summary())));
+            self.session.notes.locked().extend(notes);
+        }
         // A snapshot file keeps no blank lines at its end.
         let whole =
             |epilogue| records.into_iter().chain(epilogue).collect::<Vec<_>>().join("\n\n").trim_end().to_owned();
@@ -69,7 +92,9 @@ impl<'a> Playthrough<'a> {
         step.action.written().iter().for_each(|object| self.masker.learn(object));
         tracing::info!("{} on {}: {}", job.subject, job.minor(), self.masker.secrets(&step.title));
         let applies = |expect: &&Expectation| expect.applies(job.minor(), job.profile(), job.subject.helm);
-        let (expectations, wait) = (Vec::from_iter(step.expect.iter().filter(applies)), Wait::up_to(step.timeout));
+        let expectations: Vec<Expectation> =
+            step.expect.iter().filter(applies).map(|own| self.as_recorded(own)).collect();
+        let wait = Wait::up_to(step.timeout);
         loop {
             let observation = self.player.perform(step).await?;
             if let Some((from, to)) = observation.cluster_upgrade.filter(|(from, to)| to.0 > from.0 + 1) {
@@ -92,7 +117,20 @@ impl<'a> Playthrough<'a> {
         }
     }
 
-    pub fn save(&mut self, values: Bindings) {
+    /// An expectation's texts are searched for in the transcript, where saved values do not stand as they are.
+    fn as_recorded(&self, expectation: &Expectation) -> Expectation {
+        let mut expectation = expectation.clone();
+        if !self.session.saved.locked().is_empty() {
+            expectation
+                .claims
+                .iter_mut()
+                .for_each(|claim| claim.text = self.masker.text(&self.session.fill_text(&claim.text)));
+        }
+        expectation
+    }
+
+    fn save(&mut self, values: Bindings) {
+        self.in_logs.locked().learn_given(values.values().map(as_text), "");
         values.iter().for_each(|(name, value)| self.masker.learn_saved(name, as_text(value)));
         self.session.saved.locked().extend(values);
     }
@@ -132,11 +170,4 @@ fn given_by(job: &Job) -> Redactor {
     let mut redactor = Redactor::default();
     redactor.learn_given(given_texts(job).map(|(_, text)| text), "");
     redactor
-}
-
-/// Hides the job's values and Secrets in the log, for as long as the result is kept.
-pub fn hide_in_logs(job: &Job) -> impl Sized + use<> {
-    let mut redactor = given_by(job);
-    job.every_step().iter().flat_map(|step| step.action.written()).for_each(|object| redactor.learn(object));
-    redact::also_in_logs(redactor)
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::judge::{self, Failure};
-use super::playthrough::{Playthrough, hide_in_logs};
+use super::playthrough::Playthrough;
 use super::steps::helm;
 use crate::engine::serve::served::Served;
 use crate::engine::{Lease, Session};
@@ -22,21 +22,20 @@ pub type Ended = Result<Result<Setup, Failure>>;
 pub struct Setup {
     pub served: Arc<Served>,
     pub saved: Bindings,
-    _stand_ins: helm::State,
+    pub helm: helm::State,
 }
 
 pub async fn run(job: &Job, lease: &Lease, programs: &Programs, masks: &[MaskRule]) -> Ended {
-    let _hidden = hide_in_logs(job);
     let session = Session::open(lease, programs, &job.scenario.folder, job.scenario.namespace).await?;
-    let mut playthrough = Playthrough::new(&session, job, masks).await?;
+    let mut playthrough = Playthrough::new(&session, job, masks, None).await?;
     if let Err(failure) = playthrough.steps().await.map_err(|error| playthrough.masked(error))? {
         return Ok(Err(Failure { reason: format!("its set-up failed: {}", failure.reason), ..failure }));
     }
     // Scenarios that stay in their namespaces cannot restart the controllers, and may well delete custom resources.
     session.expect_deletions().await;
     session.teach_controllers().await?;
-    let (_stand_ins, saved) = (playthrough.player.into_helm_state(), session.saved.locked().clone());
-    Ok(Ok(Setup { served: Arc::new(session.served), saved, _stand_ins }))
+    let (helm, saved) = (playthrough.player.into_helm_state(), session.saved.locked().clone());
+    Ok(Ok(Setup { served: Arc::new(session.served), saved, helm }))
 }
 
 impl Setup {

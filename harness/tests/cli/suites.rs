@@ -34,6 +34,13 @@ fn steps_pass_values_on_and_their_transcript_is_steady() {
   - run: test "${LINE}" = '$(touch hacked); a b'
   - run: [kubectl, get, configmap, a, -o, json]
     cel: self.data.line == LINE && exitCode == 0
+  - run: echo "random-$$"
+    stdout: true
+    save: { PASSWORD: stdout }
+  - apply: { apiVersion: v1, kind: Secret, metadata: { name: login }, stringData: { password: "${PASSWORD}" } }
+    snapshot: false
+  - run: [kubectl, get, secret, login, "-o=jsonpath={.data.password}"]
+    stdout: true
   - get: { apiVersion: v1, kind: ConfigMap, selector: colour=blue }
   - delete: { apiVersion: v1, kind: ConfigMap, selector: colour in (red) }
   - get: { apiVersion: v1, kind: ConfigMap, selector: colour=red }
@@ -68,6 +75,13 @@ fn what_cannot_be_judged_fails_and_says_why() {
     step("rejected", "apply: { apiVersion: v1, kind: ConfigMap, metadata: { name: A } }");
     step("unselected", "delete: { apiVersion: v1, kind: ConfigMap, selector: a=b }");
     step("unsaved", &format!("get: {CONFIG_MAP}, save: {{ N: self.spec }}"));
+    let saved = "snapshot: false\nsteps:\n  - { run: ['true'], save: { NAME: stdout } }";
+    project.scenario(
+        "nameless",
+        &format!("{saved}\n  - delete: {{ apiVersion: v1, kind: ConfigMap, name: '${{NAME}}' }}"),
+    );
+    let named = |name: &str| format!("{{ apiVersion: v1, kind: ConfigMap, metadata: {{ name: {name} }} }}");
+    step("other", &format!("apply: [{}, {}], expect: {{ rejected: ConfigMap/A }}", named("A"), named("B")));
     step("succeeds", "run: ['true'], expect: rejected");
     step("never", "run: [echo, no], retry: true, cel: stdout == 'yes'");
     let evidence =
@@ -81,6 +95,8 @@ fn what_cannot_be_judged_fails_and_says_why() {
     told("rejected", &["`apply` was rejected", "422 Invalid"]);
     told("unselected", &["none selected"]);
     told("unsaved", &["N cannot be saved"]);
+    told("nameless", &["${NAME} is empty or is not text"]);
+    told("other", &["was rejected"]);
     told("succeeds", &["expected a rejection"]);
     told("never", &["`stdout == 'yes'` is false"]);
     told("evidence", &["`run false` exited with 1", "gathered", "a: b"]);
@@ -105,13 +121,16 @@ fn a_setup_runs_once_and_outlasts_the_sweeps() {
   save: { WORD: \"'shared'\" }
 - apply: operator.yaml
 - serve: { workload: Deployment/operator, service: hook, command: [python3, -B, webhook.py, careful], as-pod: true }
+- serve: { command: ['true'], until: exit }
 ",
     );
     let widget =
         "{ apiVersion: example.com/v2, kind: Widget, metadata: { name: '${WORD}' }, spec: { colours: [red] } }";
     let steps =
         format!("  - apply: {widget}\n    expect: {{ called: convert Widget }}\n  - assert: {widget}\n    count: 1\n");
-    for (name, more) in [("a", ""), ("b", ""), ("c", "  - run: ['true']\n"), ("d", "  - run: ['true']\n")] {
+    for (name, more) in
+        [("a", ""), ("b", ""), ("c", "  - run: ['true']\n"), ("d", "  - serve: { command: ['true'], until: exit }\n")]
+    {
         project.scenario(name, &format!("setup: ../../setup.yaml\nsnapshot: false\nsteps:\n{steps}{more}"));
     }
     project.scenario(

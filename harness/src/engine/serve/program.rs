@@ -91,6 +91,7 @@ pub(super) async fn start(
         is_called: false,
         is_awaited: program.until_exit,
         is_previous: program.is_previous,
+        as_pod: program.as_pod,
         starting: Wait::up_to(START).closely(),
         label: label.unwrap_or_else(|| format!("the program {name}")),
         log,

@@ -23,6 +23,8 @@ pub struct Running {
     pub(super) is_called: bool,
     pub(super) is_awaited: bool,
     pub(super) is_previous: bool,
+    /// It has a network of its own.
+    pub(super) as_pod: bool,
     /// Until then it has not had the time to fail.
     pub(super) starting: Wait,
     pub(super) label: String,

@@ -101,7 +101,8 @@ impl Served {
     }
 
     pub fn give_up_turn_if_idle(&self) {
-        self.turn.locked().take_if(|_| self.servers.locked().iter().all(|server| server.program.is_none()));
+        let is_off_the_host = |server: &Server| server.program.as_ref().is_none_or(|program| program.as_pod);
+        self.turn.locked().take_if(|_| self.servers.locked().iter().all(is_off_the_host));
     }
 
     /// Whether the calls to a Service, as `NAMESPACE/NAME`, are read. None where nothing is served there.
@@ -112,6 +113,12 @@ impl Served {
             .find(|server| server.service.as_deref() == Some(service))
             .map(|server| server.is_read)
             .or_else(|| self.shared.as_ref()?.reads_calls_to(service))
+    }
+
+    /// Whether a program, and no scripted answer, stands behind a Service.
+    pub fn has_a_program_at(&self, namespace: &str, name: &str) -> bool {
+        let service = Some(format!("{namespace}/{name}"));
+        self.servers.locked().iter().any(|server| server.service == service && server.program.is_some())
     }
 
     pub async fn follows_audit_log(&self) -> bool {

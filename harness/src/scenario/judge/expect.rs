@@ -29,15 +29,23 @@ pub fn unmet(expectation: &Expectation, record: &Record) -> Option<String> {
 }
 
 /// What the step demands without saying so, unless an expectation says otherwise.
-pub fn unspoken(step: &Step, expectations: &[&Expectation], record: &Record) -> Option<&'static str> {
-    let has = |topic: Topic| record.facts.iter().any(|fact| fact.0 == topic);
-    let allows = |topic: Topic| expectations.iter().any(|own| own.allows(topic));
+pub fn unspoken(step: &Step, expectations: &[Expectation], record: &Record) -> Option<&'static str> {
+    let has_unexpected = |topic: Topic| {
+        let allowing = || expectations.iter().filter(|own| own.allows(topic)).flat_map(|own| &own.claims);
+        // One failure of Helm's leaves many objects as they were.
+        let covers = |claim: &Claim, text: &str| {
+            step.action.runs_helm()
+                || (claim.topic == Topic::Accepted && !claim.wanted)
+                || (claim.topic == topic && text.contains(&claim.text))
+        };
+        record.facts.iter().any(|(own, text)| *own == topic && !allowing().any(|claim| covers(claim, text)))
+    };
     // With no snapshot to differ from, a rejection would pass unseen.
-    if !step.is_recorded && has(Topic::Rejected) && !allows(Topic::Rejected) {
+    if !step.is_recorded && has_unexpected(Topic::Rejected) {
         return Some("was rejected");
     }
     // Servers before 1.25 ignore the request to be strict.
-    (step.action.is_strict() && has(Topic::Dropped) && !allows(Topic::Dropped)).then_some("lost a field")
+    (step.action.is_strict() && has_unexpected(Topic::Dropped)).then_some("lost a field")
 }
 
 fn happened(claim: &Claim, record: &Record) -> bool {

@@ -14,6 +14,7 @@ use crate::model::cel::Bindings;
 use crate::model::expectation::{Expectation, Topic};
 use crate::model::observation::Observation;
 use crate::model::step::Step;
+use crate::model::variables::as_text;
 use crate::redact::Masker;
 
 /// A step that has held.
@@ -25,7 +26,7 @@ pub struct Held {
 
 pub fn step(
     step: &Step,
-    expectations: &[&Expectation],
+    expectations: &[Expectation],
     observation: &Observation,
     bindings: Bindings,
     masker: &mut Masker,
@@ -45,7 +46,12 @@ pub fn step(
     };
     let may_fail = expectations.iter().any(|expectation| expectation.allows(Topic::Rejected));
     let failure = match miss::failure(step, observation, may_fail, masker).map_or_else(|| Ok(judged()), Err) {
-        Ok(Ok(saved)) => return Ok(Held { text: record.text, saved }),
+        Ok(Ok(saved)) if saved.is_empty() => return Ok(Held { text: record.text, saved }),
+        Ok(Ok(saved)) => {
+            // Its own record may hold the values too.
+            saved.iter().for_each(|(name, value)| masker.learn_saved(name, as_text(value)));
+            return Ok(Held { text: transcript::Record::of(step, observation, masker).text, saved });
+        }
         Ok(Err(reason)) => Failure { reason, details: with_own_words(record.text, observation, masker), diff: None },
         Err(failure) => failure,
     };

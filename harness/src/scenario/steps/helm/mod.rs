@@ -4,6 +4,7 @@ mod gitops;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -25,13 +26,18 @@ use crate::plan::Job;
 #[derive(Default)]
 pub struct State {
     charts: HashMap<Chart, PathBuf>,
-    stand_ins: Option<StandIns>,
+    stand_ins: Option<Arc<StandIns>>,
     pod_starter: Option<PodStarter>,
     /// By release: what was last rendered and applied, which the next render prunes.
     applied: HashMap<String, Vec<Value>>,
 }
 
 impl State {
+    /// For a scenario that follows this set-up. A cluster has room for one set of stand-ins.
+    pub fn inherited(&self) -> Self {
+        Self { stand_ins: self.stand_ins.clone(), ..Self::default() }
+    }
+
     pub fn has_stand_ins(&self) -> bool {
         self.stand_ins.is_some()
     }
@@ -53,7 +59,7 @@ pub async fn perform(
     if step.stand_in && state.stand_ins.is_none() {
         let is_simulated = session.cluster().capabilities.simulates_node;
         state.pod_starter = is_simulated.then(|| PodStarter::start(session, Leave::Secrets));
-        state.stand_ins = Some(StandIns::start(session)?);
+        state.stand_ins = Some(StandIns::start(session)?.into());
     }
     let name = session.fill_text(&step.release);
     let mut chart = async |chart: &Chart| match state.charts.get(chart) {
