@@ -9,12 +9,13 @@ import threading
 from pathlib import Path
 
 import pytest
+import test_docs
 import yaml
 from conftest import ROOT, kubecompat
 from test_workflows import CHART, binary, call, environment, write
 
 TOOLS = Path(sys.executable).parent
-BROKEN = {**CHART, "templates/map.yaml": CHART["templates/map.yaml"].replace("data", "dta")}
+BROKEN = {**CHART, "templates/map.yaml": CHART["templates/map.yaml"].replace("\ndata", "\ndta")}
 
 
 def run(folder, code, *command, **variables):
@@ -40,8 +41,10 @@ def test_the_helm_plugin_gates_a_chart(dist, tmp_path, major):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=dist)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/helm-kubecompat-1.2.3-linux-amd64.tgz"
-        run(tmp_path, 0, helm, "plugin", "install", url, *(["--verify=false"] if major == "4" else []), **homes)
+        blocks = test_docs.fences(ROOT / "docs/install.md", "sh")
+        scripts = dict(zip("43", [own.content for own in blocks if "helm-kubecompat" in own.content], strict=True))
+        names = {"release": f"http://127.0.0.1:{server.server_port}", "version": "1.2.3", "platform": "linux-amd64"}
+        run(tmp_path, 0, "sh", "-ec", scripts[major], PATH=f"{helm.parent}:{os.environ['PATH']}", **names, **homes)
         server.shutdown()
     write(tmp_path / "my chart", BROKEN)
     flags = ["--quick", "--k8s", "1.34", "--helm", major]
