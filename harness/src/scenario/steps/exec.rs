@@ -55,10 +55,13 @@ pub async fn perform(session: &Session<'_>, job: &Job, exec: &Exec, timeout: Dur
         tokio::time::timeout(timeout, child.ended()).await.unwrap_or(ProgramEnd::TimedOut)
     };
     match account {
-        Some(account) => session.called_apis.locked().extend(account.calls(session).await?.iter().map(CalledApi::of)),
-        None => drop(
-            session.notes.locked().insert("this cluster's audit log cannot be read, so no calls are listed".to_owned()),
-        ),
+        Some(account) => {
+            let calls = account.calls(session).await?;
+            session.called_apis.locked().extend(calls.iter().map(CalledApi::of));
+        }
+        None => {
+            session.notes.locked().insert("this cluster's audit log cannot be read, so no calls are listed".to_owned());
+        }
     }
 
     // A suite may well leave a cluster in which nothing can be listed, and its output is wanted all the more then.
