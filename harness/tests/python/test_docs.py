@@ -86,7 +86,8 @@ def command_faults(arguments: str) -> list[str]:
     lexer.whitespace_split = True
     words = []
     for word in lexer:
-        if not word.strip("|&;)"):
+        # What follows `--` is the command that `exec` runs.
+        if not word.strip("|&;)") or word == "--":
             break
         words.append(word)
     commands = re.findall(r"^  ([a-z-]+)  ", help_of().partition("Commands:")[2].partition("\n\n")[0], re.MULTILINE)

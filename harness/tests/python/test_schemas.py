@@ -37,7 +37,7 @@ KEYS = {
     "scenario": {
         "": "?: 1",
         "/definitions/case": "{ steps: [], cases: { a: { ?: 1 } } }",
-        "/definitions/mask": "mask: { ?: 1 }",
+        "/definitions/mask": "mask: { ?: 1 }\nsteps: [{ run: x }]",
         "/definitions/expectation": step("run: x, expect: { ?: 1 }"),
         "/definitions/reference": step("get: { ?: 1 }"),
         "/definitions/selection": step("get: { selector: a, ?: 1 }"),
@@ -69,7 +69,7 @@ OBJECT = "{ apiVersion: v1, kind: ConfigMap, metadata: { name: a } }"
 
 # Each choice of words, likewise.
 WORDS = [
-    ("scenario", "/properties/requires", "requires: ?"),
+    ("scenario", "/properties/requires", "requires: ?\nsteps: [{ run: x }]"),
     ("scenario", "/definitions/step-expect", step("run: x, expect: ?")),
     ("scenario", "/definitions/step/anyOf/0/properties/mode", step(f"apply: {OBJECT}, mode: ?")),
     ("scenario", "/definitions/step/anyOf/1/properties/type", step(f"patch: {OBJECT}, type: ?")),

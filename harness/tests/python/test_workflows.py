@@ -11,8 +11,8 @@ import os
 import re
 import shutil
 import subprocess
-import tempfile
 import sys
+import tempfile
 import threading
 import tomllib
 from pathlib import Path
