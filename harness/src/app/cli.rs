@@ -1,5 +1,7 @@
 //! The command line.
 
+use std::ffi::OsString;
+
 use clap::{Parser, Subcommand};
 
 use super::commands::{
@@ -21,6 +23,18 @@ pub struct Cli {
     /// Say what is tried, and list every note. Twice: also each command and request
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     pub verbose: u8,
+}
+
+impl Cli {
+    /// After any flag, clap takes a command's name for a filter. `-v` belongs to every command, so the name goes first.
+    pub fn read(mut words: Vec<OsString>) -> Result<Self, clap::Error> {
+        let is_verbose = |word: &OsString| ["-v", "-vv", "--verbose"].iter().any(|flag| word == flag);
+        let place = 1 + words.iter().skip(1).take_while(|word| is_verbose(word)).count();
+        if words.get(place).and_then(|word| word.to_str()).is_some_and(Command::has_subcommand) {
+            words[1..=place].rotate_right(1);
+        }
+        Self::try_parse_from(words)
+    }
 }
 
 #[derive(Subcommand)]
@@ -61,4 +75,16 @@ pub enum Command {
     Schema(schema::Arguments),
     /// Print a completion script for a shell
     Completions(completions::Arguments),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn verbose_may_come_before_a_command() {
+        let read = |line: &str| Cli::read(line.split(' ').map(OsString::from).collect()).unwrap();
+        assert!(matches!(read("kubecompat -v -v gate chart"), Cli { command: Some(Command::Gate(_)), verbose: 2, .. }));
+        assert!(matches!(read("kubecompat -v hpa"), Cli { command: None, verbose: 1, .. }));
+    }
 }

@@ -13,7 +13,6 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use clap::Parser;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -29,7 +28,7 @@ use crate::services::https;
 
 /// Runs the command that the process's arguments name.
 pub fn command_line() -> ExitCode {
-    enter(|| match cli::Cli::try_parse() {
+    enter(|| match cli::Cli::read(std::env::args_os().collect()) {
         Ok(cli) => {
             log::start(cli.verbose);
             commands::dispatch(cli)
