@@ -18,7 +18,10 @@ pub fn merge(reports: Vec<(String, Report)>) -> Result<Report> {
     merged.may_be_empty = plans.values().flatten().all(|(_, report)| report.may_be_empty);
     let mut seen = BTreeMap::new();
     for parts in plans.into_values() {
-        merged.missing.extend(missing_shards(&parts)?);
+        // Where no chart has changed, every run has the same plan, and no shard of it has a job to miss.
+        if !parts.iter().all(|(_, report)| report.may_be_empty && report.plan.total == 0) {
+            merged.missing.extend(missing_shards(&parts)?);
+        }
         merged.plan.jobs +=
             parts.iter().map(|(_, report)| report.plan.total.max(report.plan.jobs)).max().unwrap_or_default();
         for (file, report) in with_parts_joined(parts) {

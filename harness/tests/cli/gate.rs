@@ -174,6 +174,11 @@ fn ct_yaml_picks_the_changed_charts_and_a_git_ref_is_upgraded_from() {
     );
     project.commit_all();
     assert_has(&project.run(0, &["gate"]).stdout, &["no chart changed since main"]);
+    for (name, backend, shard) in [("a", "process", "1/2"), ("b", "process", "2/2"), ("c", "kind", "1/1")] {
+        project
+            .run(0, &["gate", "--backend", backend, "--shard", shard, "--report", &format!("json=jobs/{name}.json")]);
+    }
+    assert_has(&project.run(0, &["merge", "jobs", "--expect", "3"]).stdout, &["no chart changed since main"]);
 
     let reads_new_value = format!("{DEPLOYMENT}  minReadySeconds: {{{{ .Values.wait.seconds }}}}");
     chart(
