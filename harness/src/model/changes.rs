@@ -75,6 +75,9 @@ pub struct UpgradeRecord {
     pub changes: Vec<ObjectChange>,
     /// What follows from that.
     pub effects: Effects,
+    /// The objects that were left out of the upgrade, since they cannot be installed.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub left_out: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

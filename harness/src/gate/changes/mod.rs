@@ -18,7 +18,7 @@ use crate::model::changes::{Effects, Fate, ObjectChange, UpgradeRecord};
 use crate::model::first_few;
 use crate::model::object::Json;
 use crate::model::object_id::ObjectId;
-use crate::model::rendered::{Noise, Render};
+use crate::model::rendered::{Noise, Render, Rendered};
 use crate::redact::Masker;
 
 pub struct Comparison<'a> {
@@ -86,11 +86,24 @@ impl<'a> Comparison<'a> {
             record.effects.join(effects);
         }
         record.effects.rights = rights.into_iter().map(|right| right.words).collect();
+        record.left_out = self.left_out();
         let Effects { restarts, rights, exposure, images } = &mut record.effects;
-        for lines in [restarts, rights, exposure, images] {
+        for lines in [restarts, rights, exposure, images, &mut record.left_out] {
             *lines = lines.iter().map(|line| shown.text(line)).collect();
         }
         record
+    }
+
+    fn left_out(&self) -> BTreeSet<String> {
+        let is_missing = |own: &Rendered| {
+            let is_it = |held: &Held| ObjectId::of(&held.sent).names_exactly(&own.object, self.namespace);
+            let has_a_steady_name = !self.noise.is_some_and(|noise| noise.has_random_name(own));
+            has_a_steady_name
+                && !own.is_hook()
+                && !own.is_in_crds_folder()
+                && !self.transition.after.objects.iter().any(is_it)
+        };
+        self.render.iter().filter(|own| is_missing(own)).map(|own| own.object.label()).collect()
     }
 
     fn pairs(&self) -> Vec<Pair<'a>> {

@@ -164,3 +164,12 @@ fn rights_count_and_not_the_roles_that_give_them() {
     let wide = [role("b", json!(["*"])), object("ClusterRole", selectors), binding("ClusterRoleBinding", "web")];
     assert_eq!(rights(&wide), ["ServiceAccount/web gains * on pods cluster-wide"]);
 }
+
+#[test]
+fn an_object_that_cannot_be_installed_is_named_and_is_not_removed() {
+    let both = [object("ConfigMap", json!({})), object("Service", json!({}))];
+    let transition = Transition { before: state(&both), after: state(&both[..1]), kept: Vec::new() };
+    let record = record_of(&transition, &render(&both), None);
+    assert_eq!((lines(&record), Vec::from_iter(record.left_out)), (Vec::new(), vec!["Service/web".to_owned()]));
+    assert!(upgrade(&both, &both[..1]).left_out.is_empty());
+}

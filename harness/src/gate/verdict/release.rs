@@ -17,7 +17,7 @@ use crate::model::rule::Severity;
 use crate::model::values::dotted;
 use crate::model::verdict::{ChartSummary, GateRecord};
 use crate::model::version::Minor;
-use crate::model::{constraint, counted, list, list_with_and};
+use crate::model::{constraint, counted, first_few, list, list_with_and};
 
 /// What can be told before any cluster starts. None where there is no earlier release.
 pub fn of_the_files(target: &Target) -> Option<ReleaseSummary> {
@@ -70,6 +70,7 @@ pub fn concluded(
 ) -> (Option<Vec<ObjectChange>>, Option<ReleaseSummary>) {
     let Some(mut release) = chart.release.clone() else { return (None, None) };
     let mut changes: Option<Vec<ObjectChange>> = None;
+    let mut left_out = BTreeSet::new();
     release.effects = Effects::default();
     // The newest version comes first, and its diff is the one that is shown.
     for (result, record) in jobs.iter().rev() {
@@ -80,6 +81,7 @@ pub fn concluded(
         }
         let Some(upgrade) = &record.upgrade else { continue };
         release.effects.join(upgrade.effects.clone());
+        left_out.extend(upgrade.left_out.iter().cloned());
         let all = changes.get_or_insert_default();
         for change in &upgrade.changes {
             let key = |own: &ObjectChange| (own.change, own.object.clone(), own.namespace.clone(), own.summary.clone());
@@ -93,7 +95,7 @@ pub fn concluded(
     release.breaking_because = breaks(findings, changes.as_deref().unwrap_or_default(), &release.k8s_lost);
     release.breaking =
         if release.breaking_because.is_empty() { changes.is_some().then_some(false) } else { Some(true) };
-    release.summary = in_one_line(&release, changes.as_deref());
+    release.summary = in_one_line(&release, changes.as_deref(), left_out);
     (changes, Some(release))
 }
 
@@ -114,7 +116,7 @@ fn breaks(findings: &[&Finding], changes: &[ObjectChange], lost: &BTreeSet<Minor
     findings.iter().filter_map(reason).chain(crds).chain(versions).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-fn in_one_line(release: &ReleaseSummary, changes: Option<&[ObjectChange]>) -> String {
+fn in_one_line(release: &ReleaseSummary, changes: Option<&[ObjectChange]>, left_out: BTreeSet<String>) -> String {
     let step = release.from.as_ref().zip(release.to.as_ref()).map(|(from, to)| format!("{from} → {to}: "));
     let restarts = &release.effects.restarts;
     let what = match changes {
@@ -145,7 +147,9 @@ fn in_one_line(release: &ReleaseSummary, changes: Option<&[ObjectChange]>) -> St
         (Some(false), true) => "; no break was found, although its version allows one",
         (Some(false), false) => "; no break was found",
     };
-    format!("{}{what}{verdict}", step.unwrap_or_default())
+    let limit = (!left_out.is_empty())
+        .then(|| format!("without what cannot be installed ({}), ", list(first_few(Vec::from_iter(left_out)))));
+    format!("{}{}{what}{verdict}", step.unwrap_or_default(), limit.unwrap_or_default())
 }
 
 #[cfg(test)]
