@@ -220,7 +220,7 @@ impl Pool {
     async fn start(&self, spec: &Spec) -> Result<Arc<Occupant>> {
         let _slot = self.free_slot().await;
         let cores = machine::cores().div_ceil(self.running() + self.seats.taken_by_others());
-        let cluster = Some(Cluster::start(spec, cores, &self.programs, &self.events).await?);
+        let cluster = Some(Box::pin(Cluster::start(spec, cores, &self.programs, &self.events)).await?);
         Ok(Arc::new(Occupant {
             setup: OnceLock::new(),
             cluster,

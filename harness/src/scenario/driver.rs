@@ -112,7 +112,7 @@ impl Driver<'_> {
     async fn lease(&self, job: &Job, access: &Access) -> Result<Lease> {
         let Some(shared) = &job.setup else { return self.pool.lease(&job.spec, access).await };
         let set_up = async |lease: &Lease| -> setup::Ended {
-            lease.cluster().watching(setup::run(shared, lease, &self.pool.programs, &self.masks)).await
+            lease.cluster().watching(Box::pin(setup::run(shared, lease, &self.pool.programs, &self.masks))).await
         };
         self.pool.lease_after(&job.spec, access, set_up).await
     }
@@ -140,14 +140,15 @@ impl Driver<'_> {
             self.policy.skip(result, &reason);
             return Ok(());
         }
-        let lease = self.lease(job, access).await?;
+        // A debug build copies each unboxed future into every frame above it, and a trial's thread has 2 MiB of stack.
+        let lease = Box::pin(self.lease(job, access)).await?;
         result.server = Some(lease.cluster().server.clone());
         let cluster = lease.cluster();
         if let Some(reason) = self.obstacle(job, access, cluster).await? {
             self.policy.skip(result, &reason);
             return Ok(());
         }
-        let played = cluster.watching(self.play(job, &lease, result)).await;
+        let played = cluster.watching(Box::pin(self.play(job, &lease, result))).await;
         // A snapshot that differs is explained by its diff.
         let is_unexplained = played.is_err() || (result.outcome == Outcome::Failed && result.pending.is_none());
         let Some(logs) = (if is_unexplained { cluster.plane.export_logs().await } else { None }) else { return played };

@@ -65,7 +65,7 @@ impl<'a> Player<'a> {
         if matches!(step.action, Action::Delete(_)) {
             session.expect_deletions().await;
         }
-        let mut observation = self.act(step).await?;
+        let mut observation = Box::pin(self.act(step)).await?;
         if observation.obstacle.is_none() {
             observation.obstacle = misspelling::find(session, step, &observation, &self.named).await?;
         }
