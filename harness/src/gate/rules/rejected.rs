@@ -10,7 +10,7 @@ pub const RULE: Rule = Rule {
     id: "rejected",
     severity: Severity::Error,
     meaning: "\
-The server rejects an object or a sample, or Helm rejects to install it. Helm 4
+The server rejects an object or a sample, or Helm refuses to install it. Helm 4
 applies server-side, and so rejects some objects that Helm 3 installs, such as
 one with a repeated port. It is only a warning when a `ci/` file leaves a needed
 value empty.",

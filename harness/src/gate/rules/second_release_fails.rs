@@ -5,7 +5,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     meaning: "\
 A second release with another name renders an object of the same name as the
-first, so Helm rejects to install it. A name that stands in the values does not
+first, so Helm refuses to install it. A name that stands in the values does not
 count, since the user can change it. Nor does a chart with CRDs, webhooks or
 APIServices, which is meant to be installed once. A chart that names nothing
 after its release is only held against a release in another namespace.",
