@@ -12,7 +12,7 @@ use crate::host::{fingerprint, random_hex};
 use crate::model::Locked;
 use crate::model::error::Result;
 use crate::model::kinds::ApiKind;
-use crate::model::object::group_of;
+use crate::model::object::{group_of, version_of};
 use crate::model::rendered::CRD;
 use crate::model::step::ApplyMode;
 
@@ -64,7 +64,7 @@ pub async fn stand_in_for_kinds(session: &Session<'_>, kinds: &BTreeSet<ApiKind>
     for (api_version, kind) in kinds {
         let versions = definitions.entry((group_of(api_version), kind)).or_default();
         let schema = json!({ "openAPIV3Schema": { "type": "object", "x-kubernetes-preserve-unknown-fields": true } });
-        versions.push(json!({ "name": api_version.rsplit('/').next(), "served": true, "storage": versions.is_empty(), "schema": schema }));
+        versions.push(json!({ "name": version_of(api_version), "served": true, "storage": versions.is_empty(), "schema": schema }));
     }
     let create = definitions.into_iter().map(async |((group, kind), versions)| {
         let plural = format!("standin{}", fingerprint(kind));

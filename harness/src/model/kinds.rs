@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use strsim::damerau_levenshtein;
 
-use super::object::{Json, group_of};
+use super::object::{Json, group_of, version_of};
 
 /// An `apiVersion` and a `kind`.
 pub type ApiKind = (String, String);
@@ -58,7 +58,7 @@ pub fn meant_by<'a>(api_version: &str, kind: &str, known: &'a BTreeSet<ApiKind>)
         other if other == group => is_misspelt_kind(kind, own),
         other => own == kind && !is_listed(group) && is_misspelt_group(group, other),
     };
-    let version = |api_version: &'_ str| api_version.rsplit('/').next().unwrap_or_default().to_owned();
+    let version = |api_version: &'_ str| version_of(api_version).to_owned();
     known.iter().filter(is_meant).min_by_key(|(other, _)| version(other) != version(api_version))
 }
 

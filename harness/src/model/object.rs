@@ -155,6 +155,10 @@ pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
+pub fn version_of(api_version: &str) -> &str {
+    api_version.rsplit('/').next().unwrap_or_default()
+}
+
 pub fn is_namespace_name(name: &str) -> bool {
     (1..64).contains(&name.len())
         && name.trim_matches('-') == name

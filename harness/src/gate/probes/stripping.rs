@@ -20,7 +20,7 @@ use crate::input::{source, yaml};
 use crate::model::caller::Caller;
 use crate::model::error::Result;
 use crate::model::kinds;
-use crate::model::object::Json;
+use crate::model::object::{Json, version_of};
 use crate::model::object_id::ObjectId;
 use crate::model::observation::{Answer, Cause};
 use crate::model::path::{FieldPath, Segment};
@@ -89,7 +89,7 @@ fn asked_about(webhook: &Value, served: Vec<Resource>) -> Vec<(Resource, &'stati
             ["pods", "deployments"].contains(&resource.plural.as_str()) || !kinds::is_built_in(resource.group());
         let names_it = |rule: &&Value| {
             has(rule, "/apiGroups", resource.group())
-                && has(rule, "/apiVersions", resource.api_version.rsplit('/').next().unwrap_or_default())
+                && has(rule, "/apiVersions", version_of(&resource.api_version))
                 && rule
                     .items("/resources")
                     .iter()
@@ -109,7 +109,7 @@ async fn schema(session: &Session<'_>, resource: &Resource) -> Result<Value> {
         return Ok(session.api().schemas().await?.in_full(&resource.api_version, &resource.kind));
     }
     let crd = session.api().find(&format!("{CRDS_PATH}/{}.{}", resource.plural, resource.group())).await?;
-    Ok(schema_of(&crd.unwrap_or_default(), resource.api_version.rsplit('/').next().unwrap_or_default()).clone())
+    Ok(schema_of(&crd.unwrap_or_default(), version_of(&resource.api_version)).clone())
 }
 
 /// A sample has the labels and annotations that a webhook may wait for.
@@ -141,7 +141,7 @@ async fn mutate(
     operation: &str,
     object: &Value,
 ) -> Result<Option<Value>> {
-    let (group, version) = (resource.group(), resource.api_version.rsplit('/').next());
+    let (group, version) = (resource.group(), version_of(&resource.api_version));
     let kind = json!({ "group": group, "version": version, "kind": resource.kind });
     let plural = json!({ "group": group, "version": version, "resource": resource.plural });
     let request = json!({

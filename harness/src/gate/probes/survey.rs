@@ -10,7 +10,7 @@ use crate::cluster::Sources;
 use crate::engine::Session;
 use crate::gate::facts::ServedResource;
 use crate::model::error::Result;
-use crate::model::object::{Json, is_namespace_name};
+use crate::model::object::{Json, is_namespace_name, version_of};
 use crate::model::object_id::ObjectId;
 use crate::model::pod::PodTemplate;
 use crate::model::pod::needs::{self, Unmet};
@@ -136,6 +136,6 @@ pub async fn grants(session: &Session<'_>, objects: &[&Value]) -> Result<Vec<Val
 /// `groups` are the bare server's.
 pub async fn served(session: &Session<'_>, groups: &BTreeSet<String>) -> Result<BTreeSet<ServedResource>> {
     let own = session.api().all_resources().await?.into_iter().filter(|resource| groups.contains(resource.group()));
-    let version = |api_version: &str| api_version.rsplit('/').next().unwrap_or_default().to_owned();
+    let version = |api_version: &str| version_of(api_version).to_owned();
     Ok(own.map(|resource| (resource.group().to_owned(), version(&resource.api_version), resource.plural)).collect())
 }

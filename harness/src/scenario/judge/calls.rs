@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::model::compare::{self, Change, ChangeKind};
 use crate::model::essence;
-use crate::model::object::Json;
+use crate::model::object::{Json, version_of};
 use crate::model::observation::{Answer, ApiCall, AuditedCall, Call, Calls, Exchange, Reply};
 use crate::model::path::FieldPath;
 use crate::redact::Masker;
@@ -39,7 +39,7 @@ pub fn as_a_set(calls: &Calls, masker: &Masker) -> std::collections::BTreeSet<St
 }
 
 fn review_version(call: &Call) -> &str {
-    call.review.text("/apiVersion").rsplit('/').next().unwrap_or_default()
+    version_of(call.review.text("/apiVersion"))
 }
 
 /// The response within a reply, or what was wrong with the reply.
