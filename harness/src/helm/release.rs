@@ -15,7 +15,7 @@ use crate::engine::target::Target;
 use crate::engine::write::Writer;
 use crate::input;
 use crate::model::error::{Context, Result};
-use crate::model::essence;
+use crate::model::normalize;
 use crate::model::object::{Json, ObjectRef};
 use crate::model::observation::{Answer, Exchange, Hook};
 use crate::model::observation::{ReadBack, Stored};
@@ -164,7 +164,11 @@ pub async fn changes(
         let earlier_manifest = earlier.iter().find(|earlier| identity(earlier) == identity(&object));
         let passage = Passage { was: was.as_mut(), now: &mut response.body, earlier_manifest };
         replicas::undo_scaling(session.api(), &target, &states.resource_version, passage).await;
-        if !succeeded && was.as_ref().is_some_and(|was| essence::of(was, false) == essence::of(&response.body, false)) {
+        if !succeeded
+            && was
+                .as_ref()
+                .is_some_and(|was| normalize::without_status(was) == normalize::without_status(&response.body))
+        {
             exchanges.push(Exchange { target: target.reference, warnings: Vec::new(), answer: Answer::Unchanged });
             continue;
         }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::api::Api;
 use crate::engine::target::Target;
-use crate::model::essence;
+use crate::model::normalize;
 use crate::model::object::Json;
 
 const COUNT: &str = "/spec/replicas";
@@ -46,7 +46,7 @@ pub async fn undo_scaling(api: &Api, target: &Target, since: &str, passage: Pass
 /// Scaling changes nothing but the count. Where Helm does just that, it sets the one that the manifest asks for.
 fn own_write(states: &[Value], asked_for: Option<u64>) -> Option<(&Value, &Value)> {
     let all_else = |state: &Value| {
-        let mut state = essence::of(state, false);
+        let mut state = normalize::without_status(state);
         state.remove("/spec", "replicas");
         state
     };

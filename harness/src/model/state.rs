@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 
-use super::essence;
 use super::mask::PathPattern;
+use super::normalize;
 use super::object::{Json, is_blank};
 use super::path::FieldPath;
 
 /// An object with no status, nothing that the server sets, and none of the ignored fields.
 pub fn comparable(object: &Value, ignore: &[PathPattern]) -> Value {
-    let mut object = essence::of(object, false);
+    let mut object = normalize::without_status(object);
     // These name objects that the server made, or made anew.
     object.remove("", "secrets");
     for owner in object.pointer_mut("/metadata/ownerReferences").and_then(Value::as_array_mut).into_iter().flatten() {

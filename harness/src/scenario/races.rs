@@ -13,7 +13,7 @@ use crate::engine::Session;
 use crate::engine::objects;
 use crate::host::wait::Wait;
 use crate::model::error::Result;
-use crate::model::essence;
+use crate::model::normalize;
 use crate::model::object::Json;
 use crate::model::observation::{Answer, Calls, Exchange, Observation, Reply, Written};
 use crate::model::rendered::pod_template;
@@ -42,7 +42,8 @@ impl Races {
         for exchange in observation.exchanges.iter().filter(|_| !is_dry_run) {
             let changed = match &exchange.answer {
                 Answer::Written(Written { before, stored, .. }) => {
-                    let is_same = |before: &Value| essence::of(before, false) == essence::of(stored, false);
+                    let is_same =
+                        |before: &Value| normalize::without_status(before) == normalize::without_status(stored);
                     self.under_way.extend(
                         pod_template(stored).filter(|_| !before.as_ref().is_some_and(is_same)).map(|_| stored.clone()),
                     );

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::gate::facts::Held;
 use crate::model::compare::{self, ChangeKind};
-use crate::model::essence;
+use crate::model::normalize;
 use crate::model::object::Json;
 use crate::model::path::FieldPath;
 use crate::model::pattern;
@@ -24,7 +24,7 @@ pub struct Leveller<'a> {
 
 /// An object without what the server and Helm add to each, and with a mark in place of each random value.
 pub fn plain(object: &Value, random: &HashSet<String>) -> Value {
-    let mut object = compare::as_storable(&essence::of(object, false));
+    let mut object = compare::as_storable(&normalize::without_status(object));
     for key in ["meta.helm.sh/release-name", "meta.helm.sh/release-namespace"] {
         object.remove("/metadata/annotations", key);
     }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::model::compare::{self, Change, ChangeKind};
-use crate::model::essence;
+use crate::model::normalize;
 use crate::model::object::Json;
 use crate::model::observation::{ReadBack, Stored};
 use crate::model::path::FieldPath;
@@ -21,7 +21,7 @@ impl Divergence {
                 other.sent.label() == upgraded.sent.label() && other.sent.namespace() == upgraded.sent.namespace()
             };
             let ReadBack::Found(fresh) = &fresh.iter().find(is_it)?.stored else { return None };
-            let is_alike = matches!(&upgraded.stored, ReadBack::Found(now) if essence::of(now, false) == essence::of(fresh, false));
+            let is_alike = matches!(&upgraded.stored, ReadBack::Found(now) if normalize::without_status(now) == normalize::without_status(fresh));
             (!is_alike).then(|| Self { fresh: fresh.clone(), upgraded })
         };
         upgraded.into_iter().filter_map(of_object).collect()
@@ -56,7 +56,7 @@ impl Shortfall {
 
 /// What one object has, and another lacks or has otherwise.
 pub fn lacking(wanted: &Value, found: &Value) -> Vec<Change> {
-    let [wanted, found] = [wanted, found].map(|object| compare::as_storable(&essence::of(object, false)));
+    let [wanted, found] = [wanted, found].map(|object| compare::as_storable(&normalize::without_status(object)));
     let mut changes = compare::changes(&wanted, &found);
     changes.retain(|change| !matches!(change.kind, ChangeKind::Added(_) | ChangeKind::Reordered(_)));
     changes

@@ -15,7 +15,7 @@ use crate::model::observation::{Refusal, Written};
 use crate::model::path::FieldPath;
 use crate::model::rendered::Rendered;
 use crate::model::version::{Helm, K8s, Minor};
-use crate::model::{essence, pattern};
+use crate::model::{normalize, pattern};
 
 /// What is said of a field that a rejected object would also lose.
 pub const NOT_STORED: &str = "the field would not be stored";
@@ -123,7 +123,7 @@ pub struct Stored {
 impl Stored {
     pub fn of(written: &Written) -> Self {
         let [sent, kept] =
-            [&written.sent, &written.stored].map(|object| compare::as_storable(&essence::of(object, false)));
+            [&written.sent, &written.stored].map(|object| compare::as_storable(&normalize::without_status(object)));
         let topmost = |path: &FieldPath| {
             path.prefixes().find(|prefix| kept.pointer(&prefix.pointer()).is_none()).unwrap_or_else(|| path.clone())
         };

@@ -10,7 +10,7 @@ use crate::engine::{Session, calls, inventory};
 use crate::gate::facts::{Calls, Subject};
 use crate::host::wait::Wait;
 use crate::model::error::Result;
-use crate::model::essence;
+use crate::model::normalize;
 use crate::model::object::Json;
 use crate::model::object_id::ObjectId;
 
@@ -31,7 +31,7 @@ pub async fn made_from(
         let items = inventory::list(session.api(), &resources, "").await?.into_iter().map(|item| item.object);
         let made: Vec<Value> = items
             .filter(|object| object.items("/metadata/ownerReferences").iter().any(is_owner))
-            .map(|object| essence::of(&object, false))
+            .map(|object| normalize::without_status(&object))
             .collect();
         if made != last {
             ([quiet, patience], last) = (timers(), made);

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use crate::model::compare::{self, Change, ChangeKind};
-use crate::model::essence;
+use crate::model::normalize;
 use crate::model::object::{Json, version_of};
 use crate::model::observation::{Answer, ApiCall, AuditedCall, Call, Calls, Exchange, Reply};
 use crate::model::path::FieldPath;
@@ -15,11 +15,10 @@ use crate::redact::Masker;
 pub fn in_order(calls: &Calls, masker: &Masker) -> Vec<String> {
     let mut described: Vec<(&Call, String)> = Vec::new();
     for call in calls.read.iter().filter(|call| !call.is_conversion()) {
-        let (text, input) = (admission(call, masker), essence::of(&call.review["request"]["object"], false));
-        if !described
-            .iter()
-            .any(|(other, said)| *said == text && essence::of(&other.review["request"]["object"], false) == input)
-        {
+        let (text, input) = (admission(call, masker), normalize::without_status(&call.review["request"]["object"]));
+        if !described.iter().any(|(other, said)| {
+            *said == text && normalize::without_status(&other.review["request"]["object"]) == input
+        }) {
             described.push((call, text));
         }
     }
@@ -108,9 +107,12 @@ fn admission(call: &Call, masker: &Masker) -> String {
                 .ok()
                 .and_then(|json| serde_json::from_slice::<json_patch::Patch>(&json).ok());
             match operations.map(|operations| json_patch::patch(&mut patched, &operations)) {
-                Some(Ok(())) => {
-                    lines.extend(effects(masker, kind, &essence::of(object, false), &essence::of(&patched, false)))
-                }
+                Some(Ok(())) => lines.extend(effects(
+                    masker,
+                    kind,
+                    &normalize::without_status(object),
+                    &normalize::without_status(&patched),
+                )),
                 _ => lines.push("its patch does not apply".to_owned()),
             }
         }
@@ -168,7 +170,9 @@ pub fn conversions(calls: &Calls, exchange: &Exchange, masker: &Masker) -> Vec<S
     };
     let backs = || steps.iter().filter(|step| step.to == target.api_version);
     let Some(back) = backs()
-        .find(|step| step.result().is_some_and(|result| essence::of(result, false) == essence::of(stored, false)))
+        .find(|step| {
+            step.result().is_some_and(|result| normalize::without_status(result) == normalize::without_status(stored))
+        })
         .or_else(|| backs().next())
     else {
         return Vec::new();
@@ -202,7 +206,7 @@ impl Conversion<'_> {
             self.to
         );
         let content = |object: &Value| {
-            let mut object = essence::of(object, false);
+            let mut object = normalize::without_status(object);
             object.remove("", "apiVersion");
             object
         };

@@ -6,8 +6,8 @@ use serde_json::Value;
 use super::calls::{self, effects};
 use crate::helm::failure::{self, HelmFailure};
 use crate::model::compare::{self, Change, ChangeKind};
-use crate::model::essence;
 use crate::model::expectation::Topic;
+use crate::model::normalize;
 use crate::model::object::{Json, is_blank};
 use crate::model::observation::{
     Answer, Cause, Exchange, HelmRun, Observation, ProgramReport, ProgramRun, Refusal, Search, Trouble, Written,
@@ -111,7 +111,7 @@ impl Writer<'_> {
             Answer::Refused(refusal) | Answer::Unreadable(refusal) => self.refusal(refusal),
             Answer::Written(written) => self.written(kind, written),
             Answer::Read { object, with_status } => {
-                self.block(1, &yaml(&self.masker.object(kind, &essence::of(object, *with_status))))
+                self.block(1, &yaml(&self.masker.object(kind, &normalize::object(object, *with_status))))
             }
         }
         self.facts.push((topic, self.lines[start..].join("\n")));
@@ -141,7 +141,7 @@ impl Writer<'_> {
 
     fn written(&mut self, kind: &str, written: &Written) {
         let content = |object: &Value| {
-            let mut object = essence::of(object, written.with_status);
+            let mut object = normalize::object(object, written.with_status);
             object.set(&["kind"], kind);
             object.set(&["apiVersion"], written.stored.text("/apiVersion"));
             compare::as_storable(&object)

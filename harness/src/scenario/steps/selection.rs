@@ -6,7 +6,7 @@ use crate::api::{Request, items_of};
 use crate::engine::Session;
 use crate::engine::target::{Target, not_served};
 use crate::model::error::Result;
-use crate::model::essence;
+use crate::model::normalize;
 use crate::model::object::Json;
 use crate::model::observation::{Answer, Exchange};
 
@@ -29,7 +29,7 @@ pub async fn objects(session: &Session<'_>, kind: &Value, selector: &str) -> Res
 
 /// A generated name is masked in a transcript, so it must not decide the order there.
 fn order(object: &Value) -> (String, String) {
-    let (prefix, mut content) = (object.text("/metadata/generateName"), essence::of(object, false));
+    let (prefix, mut content) = (object.text("/metadata/generateName"), normalize::without_status(object));
     content.remove("/metadata", "name");
     (if prefix.is_empty() { object.name() } else { prefix }.to_owned(), content.to_string())
 }

@@ -22,7 +22,11 @@ const CONTROLLERS_ANNOTATIONS: [&str; 11] = [
     "volume.kubernetes.io/storage-provisioner",
 ];
 
-pub fn of(object: &Value, with_status: bool) -> Value {
+pub fn without_status(stored: &Value) -> Value {
+    object(stored, false)
+}
+
+pub fn object(object: &Value, with_status: bool) -> Value {
     let mut object = object.clone();
     for key in SERVER_SET {
         object.remove("/metadata", key);
