@@ -11,7 +11,7 @@ use super::options::{Clusters, Execution, Footprint};
 use super::output;
 use crate::cluster::leftovers;
 use crate::engine::Pool;
-use crate::host::seats::Seats;
+use crate::host::cluster_locks::ClusterLocks;
 use crate::input::paths::real;
 use crate::model::Locked;
 use crate::model::error::Result;
@@ -157,8 +157,8 @@ pub async fn new_pool(
     if let Err(error) = leftovers::sweep(programs.cache(), false).await {
         events.note(format!("what an earlier run left is still there: {error}"));
     }
-    let seats = Seats::new(programs.cache().folder().join("seats"), execution.clusters_of_all_runs(footprint));
-    Ok(Pool::new(programs, execution.clusters_at_once(footprint), seats, events.clone()))
+    let locks = ClusterLocks::new(programs.cache().folder().join("seats"), execution.clusters_of_all_runs(footprint));
+    Ok(Pool::new(programs, execution.clusters_at_once(footprint), locks, events.clone()))
 }
 
 type Stamps = BTreeMap<PathBuf, (Option<SystemTime>, u64)>;

@@ -1,7 +1,7 @@
 //! The `existing` backend: a cluster that the user names, from which only what we made is removed.
 //!
-//! Each object is noted in a ledger as it is made. The ledger is worked off by a janitor, which is this executable
-//! started by the private folder's clean-up, so it runs after Ctrl-C and after a kill as well.
+//! Each object is noted in a ledger as it is made. The private directory's clean-up starts this executable again to
+//! delete what the ledger lists, so that happens after Ctrl-C and after a kill as well.
 
 use std::io::Write;
 use std::path::Path;
@@ -22,7 +22,7 @@ use crate::model::object::Json;
 use crate::model::suggest;
 use crate::model::version::{Minor, Version};
 
-pub const JANITOR: &str = "janitor";
+pub const CLEAN_UP_ROLE: &str = "clean-up";
 const LEDGER: &str = "ledger";
 
 /// An object that a job made.
@@ -104,7 +104,7 @@ pub(super) async fn start(context: &str) -> Result<Started> {
     let kubeconfig = read_context(context)?;
     let scratch = Scratch::new()?;
     let executable = quote(&std::env::current_exe().context("find this executable")?.to_string_lossy());
-    scratch.clean_up_with(&format!("[ ! -f {LEDGER} ] || {ROLE_VARIABLE}={JANITOR} {executable}"))?;
+    scratch.clean_up_with(&format!("[ ! -f {LEDGER} ] || {ROLE_VARIABLE}={CLEAN_UP_ROLE} {executable}"))?;
     Ok(Started {
         api: Api::connect(kubeconfig.clone()).await?,
         kubeconfig,
@@ -113,7 +113,7 @@ pub(super) async fn start(context: &str) -> Result<Started> {
     })
 }
 
-/// The whole life of a janitor, whose working folder is the cluster's.
+/// Runs in a process of its own, whose working directory is the cluster's.
 pub async fn work_off_ledger() -> Result<()> {
     let api = Api::connect(Kubeconfig::read_from(kubeconfig::FILE).context("read the kubeconfig")?).await?;
     let ledger = std::fs::read_to_string(LEDGER).context("read the ledger")?;

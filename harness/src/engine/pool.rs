@@ -16,8 +16,8 @@ use super::sweep::sweep;
 use super::{nodes, orphans, settle};
 use crate::cluster::Cluster;
 use crate::cluster::audit::Feed;
+use crate::host::cluster_locks::ClusterLocks;
 use crate::host::command::quote;
-use crate::host::seats::Seats;
 use crate::host::{machine, random_hex};
 use crate::model::Locked;
 use crate::model::error::{Error, Result};
@@ -27,7 +27,7 @@ use crate::programs::Programs;
 
 pub struct Pool {
     pub programs: Programs,
-    pub seats: Seats,
+    pub locks: ClusterLocks,
     events: Events,
     /// One for each cluster that may run at once.
     slots: Arc<Semaphore>,
@@ -106,18 +106,18 @@ enum Turn {
 }
 
 impl Pool {
-    pub fn new(programs: Programs, clusters_at_once: usize, seats: Seats, events: Events) -> Self {
+    pub fn new(programs: Programs, clusters_at_once: usize, locks: ClusterLocks, events: Events) -> Self {
         let slots = Arc::new(Semaphore::new(clusters_at_once));
-        Self { programs, seats, events, slots, clusters_at_once, sites: Mutex::default() }
+        Self { programs, locks, events, slots, clusters_at_once, sites: Mutex::default() }
     }
 
     /// Starts on the groups in their order, each once this run and the machine have room for its cluster.
     pub async fn work_through<Group>(&self, groups: Vec<Group>, work: impl AsyncFn(Group)) {
         stream::iter(groups)
-            .then(async |group| (group, self.seats.take().await))
-            .for_each_concurrent(self.clusters_at_once, async |(group, seat)| {
+            .then(async |group| (group, self.locks.take().await))
+            .for_each_concurrent(self.clusters_at_once, async |(group, lock)| {
                 work(group).await;
-                drop(seat);
+                drop(lock);
             })
             .await;
     }
@@ -219,7 +219,7 @@ impl Pool {
 
     async fn start(&self, spec: &Spec) -> Result<Arc<Occupant>> {
         let _slot = self.free_slot().await;
-        let cores = machine::cores().div_ceil(self.running() + self.seats.taken_by_others());
+        let cores = machine::cores().div_ceil(self.running() + self.locks.taken_by_others());
         let cluster = Some(Box::pin(Cluster::start(spec, cores, &self.programs, &self.events)).await?);
         Ok(Arc::new(Occupant {
             setup: OnceLock::new(),

@@ -1,5 +1,6 @@
 //! This machine: child processes, private folders, files and Docker. Nothing here knows Kubernetes.
 
+pub mod cluster_locks;
 pub mod command;
 pub mod docker;
 pub mod files;
@@ -9,7 +10,6 @@ pub mod machine;
 pub mod port;
 pub mod sandbox;
 pub mod scratch;
-pub mod seats;
 pub mod wait;
 
 use ring::rand::{SecureRandom, SystemRandom};

@@ -58,7 +58,7 @@ fn only_what_was_made_is_removed_and_cluster_wide_changes_need_leave() {
     eventually("the step to begin", || project.path("scenarios/wide/began").exists().then_some(()));
     assert_ne!(everything(), before);
     running.signal(Signal::KILL);
-    eventually("the janitor to finish", || project.processes().is_empty().then_some(()));
+    eventually("the clean-up to finish", || project.processes().is_empty().then_some(()));
     assert_eq!((everything(), std::fs::read(&kubeconfig).unwrap()), (before, file_before));
     project.assert_nothing_is_left();
 }
@@ -125,6 +125,6 @@ fn helm_stays_within_bounds_whichever_release_it_installs_and_however_the_run_en
         kubectl(&["get", "pods", "--all-namespaces", "--output=name"]).contains("pod/a").then_some(())
     });
     running.signal(Signal::KILL);
-    eventually("the janitor to finish", || project.processes().is_empty().then_some(()));
+    eventually("the clean-up to finish", || project.processes().is_empty().then_some(()));
     assert_eq!(everything(), before);
 }

@@ -94,9 +94,9 @@ fn a_run_makes_way_for_other_runs_unless_it_is_told_its_size() {
     std::fs::create_dir_all(project.path("cache/seats")).unwrap();
     std::os::unix::fs::symlink(server.ancestors().nth(3).unwrap(), project.path("cache/programs")).unwrap();
     project.set_env("KUBECOMPAT_CACHE", project.path("cache"));
-    let seats: Vec<_> =
-        (0..8).map(|seat| File::create(project.path(&format!("cache/seats/{seat}"))).unwrap()).collect();
-    seats.iter().for_each(|seat| seat.lock().unwrap());
+    let locks: Vec<_> =
+        (0..8).map(|number| File::create(project.path(&format!("cache/seats/{number}"))).unwrap()).collect();
+    locks.iter().for_each(|file| file.lock().unwrap());
     let starts_before_a_result = |size: &[&str]| {
         let ran = project.run(0, &[&["--update", "--k8s", "1.33,1.34"], size].concat());
         ran.stderr.split_once(" one on ").unwrap().0.matches("starting Kubernetes").count()

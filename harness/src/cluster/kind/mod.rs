@@ -152,9 +152,9 @@ impl Kind {
         files::write(&shared.join(audit::LOG), "")?;
         if spec.routed {
             let router = Router::new(Some(inside::network(self.first_node())));
-            let (egress, door) = proxy::on_socket(router.clone(), &shared, config::MOUNT)?;
+            let (egress, proxy) = proxy::on_socket(router.clone(), &shared, config::MOUNT)?;
             files::write(&shared.join(EGRESS), egress.to_string())?;
-            self.routing = Some((router, door));
+            self.routing = Some((router, proxy));
         }
         let file = self.scratch.join("kind.json");
         files::write(&file, config::complete(users, spec, &shared).to_string())?;

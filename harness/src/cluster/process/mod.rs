@@ -40,7 +40,7 @@ struct Processes {
     server: std::sync::Mutex<Installed>,
     router: Arc<Router>,
     proxy_url: String,
-    _doors: [Running; 2],
+    _proxies: [Running; 2],
     scratch: Scratch,
 }
 
@@ -78,7 +78,7 @@ async fn launch(spec: &Spec, cores: usize, server: &Installed, etcd: &Installed)
         server: server.clone().into(),
         router,
         proxy_url,
-        _doors: [on_loopback, on_socket],
+        _proxies: [on_loopback, on_socket],
         scratch,
     };
     plane.components.start(ETCD, &plane.command(etcd, ETCD).args(flags::etcd(etcd.version)))?;

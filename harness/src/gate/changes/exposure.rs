@@ -26,11 +26,12 @@ fn ways_in(object: &Value) -> BTreeSet<String> {
             let kind = Some(spec.text("/type")).filter(|kind| ["LoadBalancer", "NodePort"].contains(kind));
             let ranges = Some(texts("/loadBalancerSourceRanges")).filter(|own| !own.is_empty());
             let limit = ranges.map(|own| format!(" from {}", own.join(" or "))).unwrap_or_default();
-            let doors = kind.map(|kind| format!("a {kind}{limit}")).into_iter();
-            let doors = doors.chain(texts("/externalIPs").into_iter().map(|own| format!("the address {own}")));
-            let ports =
-                |door: String| spec.items("/ports").iter().map(move |own| format!("{door} to port {}", own["port"]));
-            doors.flat_map(ports).collect()
+            let entrances = kind.map(|kind| format!("a {kind}{limit}")).into_iter();
+            let entrances = entrances.chain(texts("/externalIPs").into_iter().map(|own| format!("the address {own}")));
+            let ports = |entrance: String| {
+                spec.items("/ports").iter().map(move |own| format!("{entrance} to port {}", own["port"]))
+            };
+            entrances.flat_map(ports).collect()
         }
         ("networking.k8s.io" | "extensions", "Ingress") => {
             let paths = |rule: &Value| {

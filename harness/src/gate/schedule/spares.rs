@@ -155,7 +155,7 @@ impl Spares<'_> {
     /// A spare that is not up before the work runs out is given up.
     async fn work_on_spare(&self, number: usize, installs: &Installs<'_>) -> Result<()> {
         let (own, emptied, access) = (installs.cluster, &installs.queue.emptied, whole_cluster());
-        let Some(_seat) = emptied.run_until_cancelled(self.pool.seats.take()).await else { return Ok(()) };
+        let Some(_lock) = emptied.run_until_cancelled(self.pool.locks.take()).await else { return Ok(()) };
         let lease = self.pool.lease_spare(&own.setup.job.spec, number, &access);
         let Some(lease) = emptied.run_until_cancelled(lease).await.transpose()? else { return Ok(()) };
         let work = async {

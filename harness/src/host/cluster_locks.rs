@@ -1,43 +1,43 @@
-//! Shares the machine among runs. Each cluster at work holds a seat: a lock on a file, which ends with its process.
+//! Shares the machine among runs. Each cluster at work holds a lock on a file, which ends with its process.
 
 use std::fs::{File, TryLockError};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub struct Seats {
+pub struct ClusterLocks {
     folder: PathBuf,
-    /// For all runs together. With none, this run never waits, and its seats still count for the others.
+    /// For all runs together. With none, this run never waits, and its locks still count for the others.
     limit: Option<usize>,
-    /// Each of this run's seats holds a clone.
+    /// Each of this run's locks holds a clone.
     own: Arc<()>,
 }
 
-pub struct Seat {
+pub struct ClusterLock {
     /// None in a folder that cannot be written, which only costs the other runs their news of this one.
     _lock: Option<File>,
     _own: Arc<()>,
 }
 
-impl Seats {
+impl ClusterLocks {
     pub fn new(folder: PathBuf, limit: Option<usize>) -> Self {
         Self { folder, limit, own: Arc::default() }
     }
 
-    /// A run that has no seat gets one at once, so no run is held up by one that is stopped or that waits for it.
-    pub async fn take(&self) -> Seat {
+    /// A run that has no lock gets one at once, so no run is held up by one that is stopped or that waits for it.
+    pub async fn take(&self) -> ClusterLock {
         loop {
-            if let Some(seat) = self.try_take() {
-                return seat;
+            if let Some(lock) = self.try_take() {
+                return lock;
             }
             tokio::time::sleep(Duration::from_millis(200)).await;
         }
     }
 
     /// It locks before it counts, so of two runs that try at once at least one sees the other.
-    fn try_take(&self) -> Option<Seat> {
-        let seat = Seat { _lock: self.lock_a_file().ok(), _own: self.own.clone() };
-        (self.own() == 1 || self.limit.is_none_or(|limit| self.taken() <= limit)).then_some(seat)
+    fn try_take(&self) -> Option<ClusterLock> {
+        let lock = ClusterLock { _lock: self.lock_a_file().ok(), _own: self.own.clone() };
+        (self.own() == 1 || self.limit.is_none_or(|limit| self.taken() <= limit)).then_some(lock)
     }
 
     pub fn taken_by_others(&self) -> usize {
@@ -71,14 +71,14 @@ impl Seats {
 mod tests {
     use super::*;
 
-    fn runs<const N: usize>(limits: [Option<usize>; N]) -> (tempfile::TempDir, [Seats; N]) {
+    fn runs<const N: usize>(limits: [Option<usize>; N]) -> (tempfile::TempDir, [ClusterLocks; N]) {
         let folder = tempfile::tempdir().unwrap();
-        let runs = limits.map(|limit| Seats::new(folder.path().join("seats"), limit));
+        let runs = limits.map(|limit| ClusterLocks::new(folder.path().join("locks"), limit));
         (folder, runs)
     }
 
     #[test]
-    fn a_run_gets_its_first_seat_at_once_and_more_only_within_the_limit() {
+    fn a_run_gets_its_first_lock_at_once_and_more_only_within_the_limit() {
         let (_folder, [early, late]) = runs([Some(2); 2]);
         let earlys = [early.try_take().unwrap(), early.try_take().unwrap()];
         assert!(early.try_take().is_none());
@@ -92,14 +92,14 @@ mod tests {
     #[test]
     fn a_run_without_a_limit_never_waits_and_still_counts() {
         let (_folder, [insistent, modest]) = runs([None, Some(3)]);
-        let _seats = [&modest, &insistent, &insistent, &insistent].map(|run| run.try_take().unwrap());
+        let _locks = [&modest, &insistent, &insistent, &insistent].map(|run| run.try_take().unwrap());
         assert!(modest.try_take().is_none());
     }
 
     #[test]
     fn a_folder_that_cannot_be_made_holds_nobody_up() {
-        let seats = Seats::new("/dev/null/seats".into(), Some(2));
-        let _seats = [seats.try_take().unwrap(), seats.try_take().unwrap()];
-        assert_eq!(seats.taken_by_others(), 0);
+        let locks = ClusterLocks::new("/dev/null/locks".into(), Some(2));
+        let _locks = [locks.try_take().unwrap(), locks.try_take().unwrap()];
+        assert_eq!(locks.taken_by_others(), 0);
     }
 }
