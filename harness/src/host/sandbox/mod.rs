@@ -16,6 +16,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
 
 #[cfg(target_os = "linux")]
 pub use self::helper::serve;
@@ -50,6 +51,11 @@ impl Sandbox {
 
 /// Why this host cannot make the namespaces, if it cannot.
 pub async fn refusal() -> Result<Option<String>> {
+    static ANSWER: OnceCell<Option<String>> = OnceCell::const_new();
+    ANSWER.get_or_try_init(try_namespaces).await.cloned()
+}
+
+async fn try_namespaces() -> Result<Option<String>> {
     if !cfg!(target_os = "linux") {
         return Ok(Some("only Linux has them".to_owned()));
     }
