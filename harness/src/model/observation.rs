@@ -306,13 +306,18 @@ pub enum ReadBack {
 }
 
 impl Cause {
-    /// A custom resource's refusal also remarks that its CEL rules were skipped, which is no cause.
-    pub fn is_about_skipped_rules(&self) -> bool {
-        self.message.contains("some validation rules were not checked")
+    /// Empty for a rule on a whole custom resource, whose root the server calls `<nil>`.
+    pub fn path(&self) -> String {
+        self.field.replace("<nil>", "")
     }
 }
 
 impl Refusal {
+    /// A custom resource's rejection also remarks that its CEL rules were skipped, which is no cause.
+    pub fn real_causes(&self) -> impl Iterator<Item = &Cause> {
+        self.causes.iter().filter(|cause| !cause.message.contains("some validation rules were not checked"))
+    }
+
     /// False where the server could not even decode the object.
     pub fn names_a_field(&self) -> bool {
         self.causes.iter().any(|cause| !cause.field.is_empty())

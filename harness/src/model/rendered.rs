@@ -75,6 +75,11 @@ impl Rendered {
         self.line.is_none() && lies_under_crds(&self.file)
     }
 
+    /// Whether `helm get manifest` would list it, so that an upgrade updates it or deletes it.
+    pub fn is_in_manifest(&self) -> bool {
+        !self.is_hook() && !self.is_in_crds_folder()
+    }
+
     pub fn api_kind(&self) -> ApiKind {
         (self.api_version().to_owned(), self.kind().to_owned())
     }

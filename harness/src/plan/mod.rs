@@ -8,7 +8,7 @@ pub mod versions;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use self::shard::Weight;
+use self::shard::{Shard, Weight};
 use crate::host::fingerprint;
 use crate::model::list;
 use crate::model::matrix::{DEFAULT_PROFILE, Matrix, Spec, Successors};
@@ -164,6 +164,14 @@ impl Plan {
                 })
                 .collect::<String>(),
         )
+    }
+
+    /// With no shard, every job stays.
+    pub fn keep_shard(&mut self, shard: Option<Shard>) {
+        if let Some(shard) = shard {
+            self.jobs =
+                shard.cut(std::mem::take(&mut self.jobs), Job::weight).into_iter().map(|(job, _)| job).collect();
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use crate::model::event::{Event, Events};
 use crate::model::outcome::Backend;
 use crate::model::scenario::Scenario;
 use crate::model::step::{Action, Exec, Step};
-use crate::plan::{Job, Plan};
+use crate::plan::Plan;
 use crate::report::Exit;
 use crate::scenario::driver::Driver;
 use crate::scenario::snapshots::Snapshots;
@@ -62,9 +62,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
     let round = async |pool: &Pool, _: &Changes, events: &Events| {
         let mut plan = plan.take().map_or_else(|| arguments.plan(&project), Ok)?;
         let (id, total) = (plan.identity(), plan.jobs.len());
-        if let Some(shard) = execution.shard {
-            plan.jobs = shard.cut(plan.jobs, Job::weight).into_iter().map(|(job, _)| job).collect();
-        }
+        plan.keep_shard(execution.shard);
         events.emit(Event::Planned { id, jobs: plan.jobs.len() });
         let (policy, snapshots, masks) = (execution.policy(), Snapshots::of(&project), project.matrix.masks.clone());
         Driver { pool, policy, snapshots, masks, update: false }.run_plan(&plan, events).await;

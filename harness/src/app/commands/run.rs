@@ -58,9 +58,7 @@ pub fn main(arguments: &Arguments) -> Result<Exit> {
         let (project, mut plan, orphans) =
             first.take().map_or_else(|| tokio::task::block_in_place(|| arguments.load()), Ok)?;
         let (id, total, notes) = (plan.identity(), plan.jobs.len(), plan.idle_expectations(&project.matrix));
-        if let Some(shard) = arguments.execution.shard {
-            plan.jobs = shard.cut(plan.jobs, Job::weight).into_iter().map(|(job, _)| job).collect();
-        }
+        plan.keep_shard(arguments.execution.shard);
         if !changes.is_first() {
             keep_changed(&mut plan, &project, changes, arguments.update);
             // A warm cluster holds the set-up as it was, with its charts and programs.

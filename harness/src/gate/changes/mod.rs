@@ -98,10 +98,7 @@ impl<'a> Comparison<'a> {
         let is_missing = |own: &Rendered| {
             let is_it = |held: &Held| ObjectId::of(&held.sent).names_exactly(&own.object, self.namespace);
             let has_a_steady_name = !self.noise.is_some_and(|noise| noise.has_random_name(own));
-            has_a_steady_name
-                && !own.is_hook()
-                && !own.is_in_crds_folder()
-                && !self.transition.after.objects.iter().any(is_it)
+            has_a_steady_name && own.is_in_manifest() && !self.transition.after.objects.iter().any(is_it)
         };
         self.render.iter().filter(|own| is_missing(own)).map(|own| own.object.label()).collect()
     }
@@ -125,9 +122,7 @@ impl<'a> Comparison<'a> {
         // An object that was left out of the install, since the server rejects it, has not left the chart.
         let is_left_out = |old: &&Held| {
             let id = ObjectId::of(&old.sent);
-            self.render
-                .iter()
-                .any(|own| !own.is_hook() && !own.is_in_crds_folder() && id.names_exactly(&own.object, self.namespace))
+            self.render.iter().any(|own| own.is_in_manifest() && id.names_exactly(&own.object, self.namespace))
         };
         pairs.extend(
             earlier.into_iter().filter(|old| !is_left_out(old)).map(|old| Pair { before: Some(old), after: None }),

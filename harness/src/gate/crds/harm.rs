@@ -13,10 +13,9 @@ use crate::model::path::FieldPath;
 
 /// One for each field that the server objects to.
 pub fn of_refusal(refusal: &Refusal) -> Vec<Harm> {
-    let causes = refusal.causes.iter().filter(|own| !own.is_about_skipped_rules());
-    // The server writes `<nil>` for a rule on the whole object.
-    let harms: Vec<Harm> = causes
-        .map(|own| Harm::Rejected(FieldPath::from_dotted(&own.field.replace("<nil>", "")), own.message.clone()))
+    let harms: Vec<Harm> = refusal
+        .real_causes()
+        .map(|own| Harm::Rejected(FieldPath::from_dotted(&own.path()), own.message.clone()))
         .collect();
     if harms.is_empty() { vec![Harm::Rejected(FieldPath::default(), refusal.message.clone())] } else { harms }
 }

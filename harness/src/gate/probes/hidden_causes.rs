@@ -41,8 +41,8 @@ pub async fn all(session: &Session<'_>, rendered: &Rendered, answers: &Answers) 
             continue;
         }
         // What has been taken out is missed now, which is no further fault.
-        let own = refusal.causes.iter().filter(|own| !own.is_about_skipped_rules());
-        let own: Vec<_> = own.filter(|own| found.iter().all(|gone| gone.field != own.field)).collect();
+        let own: Vec<_> =
+            refusal.real_causes().filter(|own| found.iter().all(|gone| gone.field != own.field)).collect();
         found.extend(own.iter().map(|own| cause(&own.field, &own.message)));
         found.extend(refusal.causes.is_empty().then(|| cause(&"", &refusal.message)));
         for words in &exchange.warnings {

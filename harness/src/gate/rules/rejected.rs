@@ -72,13 +72,8 @@ fn by_a_create(dry_run: &DryRun, context: &Context) -> Option<Fault> {
 }
 
 fn of_refusal(refusal: &Refusal) -> Fault {
-    // A custom resource's refusal calls its root `<nil>`.
-    let mut causes: Vec<FieldCause> = refusal
-        .causes
-        .iter()
-        .filter(|cause| !cause.is_about_skipped_rules())
-        .map(|cause| FieldCause { field: cause.field.replace("<nil>", ""), message: cause.message.clone() })
-        .collect();
+    let mut causes: Vec<FieldCause> =
+        refusal.real_causes().map(|cause| FieldCause { field: cause.path(), message: cause.message.clone() }).collect();
     causes.sort_by(|a, b| a.field.cmp(&b.field));
     let field = causes.first().map(|cause| cause.field.clone()).unwrap_or_default();
     let fix = if field.is_empty() {

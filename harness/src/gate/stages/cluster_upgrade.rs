@@ -35,8 +35,7 @@ impl ClusterUpgrade<'_> {
         let removed_in = self.dry_runs.answers(rendered).and_then(|answers| answers.removed_in()).or(unannounced);
         let is_another_version =
             |(api_version, kind): &ApiKind| kind == rendered.kind() && api_version != rendered.api_version();
-        !rendered.is_hook()
-            && !rendered.is_in_crds_folder()
+        rendered.is_in_manifest()
             && self.served.iter().any(is_another_version)
             && removed_in.is_some_and(|minor| minor <= self.to.minor)
     }

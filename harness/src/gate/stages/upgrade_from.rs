@@ -161,7 +161,7 @@ pub async fn run(release: Release<'_>, earlier: &ChartCopy, fresh: FreshInstall<
 
     let holdings = Holdings::of(cluster.session, &Vec::from_iter(&objects)).await?;
     // They come after the data has been listed, since they are no user's.
-    let upgraded = release.objects.iter().filter(|own| variant.is_base && !own.is_in_crds_folder() && !own.is_hook());
+    let upgraded = release.objects.iter().filter(|own| variant.is_base && own.is_in_manifest());
     let upgraded: Vec<&Value> = upgraded.map(|own| &own.object).collect();
     let mut generated = GeneratedObjects::create(cluster, &Vec::from_iter(&objects), &upgraded).await?;
     let (ended, facts) = upgrade::run(&release, &release.chart, held).await?;
