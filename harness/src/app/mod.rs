@@ -56,11 +56,10 @@ fn enter(main: impl FnOnce() -> Result<Exit>) -> ExitCode {
     // A crate that uses us may link a second provider, and rustls then picks none by itself.
     let _ = Arc::unwrap_or_clone(https::provider()).install_default();
     let clean_up = || runtime()?.block_on(existing::work_off_ledger()).map(|()| Exit::Held);
-    let exit =
-        if role().as_deref() == Some(existing::CLEAN_UP_ROLE) { clean_up() } else { main() }.unwrap_or_else(|error| {
-            style::print_to_stderr(error.render(true));
-            Exit::from(&error)
-        });
+    let exit = if role().as_deref() == Some(existing::ROLE) { clean_up() } else { main() }.unwrap_or_else(|error| {
+        style::print_to_stderr(error.render(true));
+        Exit::from(&error)
+    });
     ExitCode::from(exit as u8)
 }
 

@@ -22,7 +22,7 @@ use crate::model::object::Json;
 use crate::model::suggest;
 use crate::model::version::{Minor, Version};
 
-pub const CLEAN_UP_ROLE: &str = "clean-up";
+pub const ROLE: &str = "clean-up";
 const LEDGER: &str = "ledger";
 
 /// An object that a job made.
@@ -104,7 +104,7 @@ pub(super) async fn start(context: &str) -> Result<Started> {
     let kubeconfig = read_context(context)?;
     let scratch = Scratch::new()?;
     let executable = quote(&std::env::current_exe().context("find this executable")?.to_string_lossy());
-    scratch.clean_up_with(&format!("[ ! -f {LEDGER} ] || {ROLE_VARIABLE}={CLEAN_UP_ROLE} {executable}"))?;
+    scratch.clean_up_with(&format!("[ ! -f {LEDGER} ] || {ROLE_VARIABLE}={ROLE} {executable}"))?;
     Ok(Started {
         api: Api::connect(kubeconfig.clone()).await?,
         kubeconfig,
